@@ -9,7 +9,17 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from labwright.contracts import jobs, lifecycle, notes, spending
 from labwright.contracts.base import Event, StepFailed
-from labwright.contracts.steps import ablation, audit, coding, critic, ideation, referee, review, writer
+from labwright.contracts.steps import (
+    ablation,
+    agents,
+    audit,
+    coding,
+    critic,
+    ideation,
+    referee,
+    review,
+    writer,
+)
 
 _MODULES = (
     lifecycle,
@@ -18,6 +28,7 @@ _MODULES = (
     notes,
     ideation,
     coding,
+    agents,
     critic,
     ablation,
     review,

@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -15,6 +15,10 @@ Split = Literal["scratch", "subset", "full", "heldout"]
 FailureKind = Literal["crash", "timeout", "memory", "invalid_metric", "queries"]
 Side = Literal["reference", "candidate"]
 Parameters = tuple[tuple[str, str], ...]
+Draft = Annotated[
+    Problem | None, Field(description="While the run's problem is being drafted: what stands in for it.")
+]
+EXTRAS = "extras.toml"  # In a candidate's folder: the packages and files that it needs beyond the problem's.
 
 
 def cases_of(splits: Splits, split: Split) -> tuple[str, ...]:
@@ -47,6 +51,23 @@ class SetUpProblem(Request[ProblemSetUp]):
 
     service: ClassVar[Service] = "scheduler"
     type: Literal["SetUpProblem"] = "SetUpProblem"
+    draft: Draft = None
+
+
+class ExtrasFetched(Answer):
+    """The same code, with every entry of its `extras.toml` pinned."""
+
+    type: Literal["ExtrasFetched"] = "ExtrasFetched"
+    code: Snapshot
+
+
+class FetchExtras(Request[ExtrasFetched]):
+    """Fetch what a candidate's `extras.toml` asks for, from the allowed hosts."""
+
+    service: ClassVar[Service] = "scheduler"
+    type: Literal["FetchExtras"] = "FetchExtras"
+    code: Snapshot
+    environment: Environment
 
 
 class Failure(Frozen):
@@ -110,6 +131,7 @@ class RunJob(Request[JobFinished]):
     beside: Program | None = Field(
         default=None, description="In a timed problem: the reference, which runs in turns with the code."
     )
+    draft: Draft = None
 
     @property
     def step(self) -> str:
@@ -161,6 +183,7 @@ class RunCommand(Request[CommandFinished]):
     workspace: Snapshot
     environment: Environment
     command: str
+    draft: Draft = None
 
 
 class Pair(Frozen):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from labwright.contracts.base import Artifact, Frozen, Snapshot
+from labwright.contracts.base import Artifact, Digest, Frozen, Snapshot
 
 DEFAULT_CASE = "default"
 MEASURED_METRICS = ("seconds", "peak_memory_mb")
@@ -57,6 +57,9 @@ Cases = Annotated[tuple[Text, ...], Field(max_length=1000), AfterValidator(_dist
 class Commands(Frozen):
     """Shell commands, each run in its own sandbox."""
 
+    setup: Text | None = Field(
+        default=None, description="Once, with the network: adds to the environment, `$LABWRIGHT_ENV`."
+    )
     prepare: Text | None = Field(
         default=None, description="In the harness: writes the input and private folders."
     )
@@ -221,6 +224,18 @@ class Limits(Frozen):
     gpus: int = Field(default=0, ge=0)
 
 
+class Data(Frozen):
+    """A file or folder of any size, which is mounted read-only as `$LABWRIGHT_DATA/<name>`."""
+
+    path: Text = Field(description="Absolute, or relative to the manifest.")
+    shared: bool = Field(
+        default=False, description="Whether `run` may read it too. With no `score` command, it always may."
+    )
+
+
+DataName = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
+
+
 class Manifest(Frozen):
     """The contents of `problem.toml`. Paths are relative to its folder."""
 
@@ -236,6 +251,13 @@ class Manifest(Frozen):
     code: InnerPath = Field(default=".", description="What ideas may change.")
     harness: InnerPath | None = Field(default=None, description="Trusted; `run` never sees it.")
     requirements: tuple[Annotated[str, AfterValidator(_package)], ...] = ()
+    conda: tuple[Annotated[str, AfterValidator(_package)], ...] = Field(
+        default=(), description="Packages from conda-forge, such as `python=3.9`, `r-base` or `rust`."
+    )
+    setup_files: tuple[InnerPath, ...] = Field(
+        default=(), description="The files and folders of the baseline's code that `setup` gets."
+    )
+    data: dict[DataName, Data] = {}
     mask: tuple[InnerPath, ...] = Field(
         default=(),
         description="Paths under site-packages that only the harness may read, such as bundled data.",
@@ -327,6 +349,14 @@ class Reference(Frozen):
     bibtex: str = Field(description="The entry as BibTeX.")
 
 
+class Mounted(Frozen):
+    """Data that stays where it is."""
+
+    path: str = Field(description="Absolute, on the machines that run jobs.")
+    digest: Digest
+    size: int = Field(description="In bytes.")
+
+
 class Problem(Frozen):
     """A problem with every file named by digest."""
 
@@ -337,3 +367,4 @@ class Problem(Frozen):
     paper: Artifact | None = Field(description="The paper's text.")
     references: Artifact | None = Field(description="The library, as one .bib file.")
     style: Snapshot | None = Field(default=None, description="The style file and its siblings.")
+    data: dict[DataName, Mounted] = {}

@@ -12,6 +12,7 @@ Role = Literal[
     "idea_generator",
     "novelty_checker",
     "idea_evolver",
+    "baseline_coder",
     "subset_coder",
     "full_coder",
     "engineer",
@@ -41,6 +42,7 @@ Role = Literal[
 ]
 ROLES: tuple[Role, ...] = get_args(Role)
 Effort = Literal["quick", "full"]
+MODEL_HUB = ("huggingface.co", "hf.co")
 
 
 class Bounds(Frozen):
@@ -63,6 +65,9 @@ class Bounds(Frozen):
     engineering_rounds: int = Field(default=1, ge=0, description="Revisions of an idea, on each split.")
     coding_turns: int = Field(
         default=20, ge=2, description="Model calls that the coding agent gets for a task."
+    )
+    drafting_turns: int = Field(
+        default=40, ge=2, description="Model calls that it gets to turn a repository into a problem."
     )
     ablations: int = Field(default=3, ge=1, description="Ablations of a method.")
     ablation_refinements: int = Field(default=1, ge=0, description="Refinements that an ablation may prompt.")
@@ -92,6 +97,7 @@ EFFORT_BOUNDS: dict[Effort, dict[str, int]] = {
         "good_ideas": 4,
         "engineering_rounds": 2,
         "coding_turns": 60,
+        "drafting_turns": 100,
         "ablations": 6,
         "review_rounds": 2,
         "rebuttal_experiments": 4,
@@ -110,6 +116,7 @@ class Allowance(Frozen):
     budget: float = Field(default=25, ge=0, description="Hard cap on model spend, in US dollars.")
     max_job_hours: float = Field(default=24, ge=0, description="Hard cap on the summed run time of jobs.")
     models: dict[Role, str] = Field(description="The model of each role, as `provider:id`.")
+    coder: str = Field(default="own", description="The coding agent: `own`, `claude-code` or `acp:COMMAND`.")
 
 
 class Settings(Frozen):
@@ -119,3 +126,6 @@ class Settings(Frozen):
     bounds: Bounds = Bounds()
     sandbox: bool = Field(default=True, description="False if the user let jobs run without a sandbox.")
     literature: tuple[str, ...] = Field(default=(), description="The remote sources that may be searched.")
+    hosts: tuple[str, ...] = Field(
+        default=MODEL_HUB, description="An idea may fetch files from these hosts and their subdomains."
+    )

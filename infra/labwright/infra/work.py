@@ -82,6 +82,7 @@ class Work:
 
 
 Handler = Callable[[Work, Any], Awaitable[Answer]]
+Steps = Mapping[type[Request[Any]], Handler]
 
 
 @dataclass(frozen=True)
@@ -89,5 +90,5 @@ class Handlers:
     """A service: a handler for each of its requests, and how many steps one replica takes at once."""
 
     service: Service
-    by_request: Mapping[type[Request[Any]], Handler]
+    by_request: Steps
     slots: int = 16

@@ -11,6 +11,7 @@ from labwright.infra.models import prices
 from labwright.infra.models.providers import PROVIDERS
 
 STRONG: tuple[Role, ...] = (
+    "baseline_coder",
     "subset_coder",
     "full_coder",
     "ablation_coder",

@@ -64,6 +64,7 @@ class Wiring:
     split_stdout: bool = False
     descriptors: tuple[tuple[int, str, int], ...] = ()
     until: Path | None = None
+    mounts: tuple[Mount, ...] = ()  # Beside the job's own.
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Shell:
         text = "".join((command, self.case, *parameters.values()))
         if "\0" in text or len(text.encode()) > MAX_COMMAND_BYTES:
             return Ended(126, None, "labwright: the command is too long, or holds a NUL character.\n")
+        mounts = [*mounts, *wiring.mounts]
         line, descriptors = ["/bin/sh", "-c", command], list(wiring.descriptors)
         variables = {f"LABWRIGHT_PARAM_{name.upper()}": value for name, value in parameters.items()}
         if self.sandboxed:

@@ -65,14 +65,14 @@ class Executor:
         await self._environment(environment)
         for case in cases_of(self._manifest.splits, "heldout"):
             job = job_for(self._problem, environment, self._problem.code, "heldout", case, THROWAWAY_INDEX)
-            async with self._attempt(job) as attempt:
+            async with self.attempt(job) as attempt:
                 if failure := attempt.failure:
                     said = attempt.ended["prepare"].output.strip()[-2000:]
                     raise StepError(f"`prepare` failed on the case {case!r} ({failure.kind}):\n{said}")
         return ProblemSetUp(environment=environment, python=platform.python_version())
 
     async def run_job(self, job: RunJob) -> JobFinished:
-        async with self._attempt(job) as attempt:
+        async with self.attempt(job) as attempt:
             if self._manifest.mode == "timed":
                 return await timed.measure(attempt, self._scratch, Program(code=self._problem.code))
             if attempt.failure:
@@ -89,13 +89,13 @@ class Executor:
         split: Split = "scratch"
         case = cases_of(self._manifest.splits, split)[0]
         job = job_for(self._problem, request.environment, request.workspace, split, case, 0)
-        async with self._attempt(job) as attempt:
+        async with self.attempt(job) as attempt:
             if failure := attempt.failure:
                 raise StepError(f"the command has no input, because `prepare` failed ({failure.kind})")
             ended = await attempt.run(request.command, Wiring())
             workspace, output = request.workspace, ended.output
             try:
-                workspace = await self._keep(attempt.folder / "run/work")
+                workspace = await self.keep(attempt.folder / "run/work")
             except BadInput as error:
                 output += f"\nlabwright: this command's changes to the workspace were undone: {error}.\n"
             return CommandFinished(
@@ -119,7 +119,7 @@ class Executor:
         return self._built[environment, clean]
 
     @asynccontextmanager
-    async def _attempt(self, job: RunJob) -> AsyncIterator[Attempt]:
+    async def attempt(self, job: RunJob) -> AsyncIterator[Attempt]:
         """A job whose `prepare` is behind it."""
         _refuse_gpus(job.limits.gpus)
         # A repeat prepares again, so that an audit reruns all of the job.
@@ -143,7 +143,7 @@ class Executor:
                 f"the disk that holds {places.cache()} is full. Free some space, then resume."
             ) from error
 
-    async def _keep(self, workspace: Path) -> Snapshot:
+    async def keep(self, workspace: Path) -> Snapshot:
         """Raises `BadInput` if the workspace cannot be a snapshot."""
         try:
             folders.defuse(workspace)

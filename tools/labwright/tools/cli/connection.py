@@ -66,7 +66,7 @@ async def state_of(log: Log, started: RunStarted) -> str:
 def allowance_from(arguments: Namespace, current: Allowance | None = None) -> Allowance:
     from labwright.infra.models import choice
 
-    caps = {name: getattr(arguments, name) for name in ("budget", "max_job_hours")}
+    caps = {name: getattr(arguments, name) for name in ("budget", "max_job_hours", "coder")}
     modelless = current is not None and not current.models
     models = {} if modelless else choice.choose(arguments.model, current.models if current else None)
     given = {name: cap for name, cap in caps.items() if cap is not None}

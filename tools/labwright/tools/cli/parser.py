@@ -153,6 +153,9 @@ def _allowance(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--budget", metavar="USD", type=_amount, help="hard cap on a run's model spend (at first 25)"
     )
+    parser.add_argument(
+        "--coder", metavar="AGENT", help="the coding agent: own (the default), claude-code or acp:COMMAND"
+    )
     _job_hours(parser)
 
 

@@ -1,0 +1,1 @@
+"""Sessions of an outside coding agent."""
