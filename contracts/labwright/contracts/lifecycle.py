@@ -8,7 +8,7 @@ from labwright.contracts.base import Answer, Artifact, Digest, Event, Frozen, Re
 from labwright.contracts.problem import Problem
 from labwright.contracts.settings import Allowance, Effort, Settings
 
-FORMAT = 1
+FORMAT = 2
 
 RUN_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 RunName = Annotated[str, Field(pattern=RUN_NAME)]

@@ -1,21 +1,11 @@
 """Content-addressed bytes: in the NATS object store during a run, and in a folder in a bundle."""
 
-import asyncio
 import hashlib
 from abc import ABC, abstractmethod
-from collections import OrderedDict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
-
-from nats.js import JetStreamContext
-from nats.js.errors import BucketNotFoundError, ObjectNotFoundError
-from nats.js.object_store import ObjectStore
 
 from labwright.contracts.base import Artifact
-from labwright.infra.errors import Mendable
-
-BUCKET = "labwright"
-CACHE_BYTES = 64 * 2**20
 
 
 def digest_of(data: bytes) -> str:
@@ -30,6 +20,9 @@ class Artifacts(ABC):
 
     @abstractmethod
     async def store(self, data: bytes) -> str: ...
+
+    async def store_all(self, contents: Sequence[bytes]) -> list[str]:
+        return [await self.store(data) for data in contents]
 
     async def put(self, content: bytes | str) -> Artifact:
         data = content.encode(errors="replace") if isinstance(content, str) else content
@@ -57,52 +50,3 @@ class FolderArtifacts(Artifacts):
         self._target.mkdir(parents=True, exist_ok=True)
         (self._target / digest).write_bytes(data)
         return digest
-
-
-class NatsArtifacts(Artifacts):
-    """The lab's object store, behind a small cache."""
-
-    def __init__(self, bucket: ObjectStore) -> None:
-        self._bucket = bucket
-        self._cache: OrderedDict[str, bytes] = OrderedDict()
-        self._cached_bytes = 0
-
-    @classmethod
-    async def open(cls, jetstream: JetStreamContext) -> Self:
-        try:
-            return cls(await jetstream.object_store(BUCKET))
-        except BucketNotFoundError:
-            return cls(await jetstream.create_object_store(BUCKET))
-
-    async def load(self, digest: str) -> bytes:
-        if digest in self._cache:
-            self._cache.move_to_end(digest)
-            return self._cache[digest]
-        try:
-            size = (await self._bucket.get_info(digest)).size or 0
-        except ObjectNotFoundError as error:
-            raise Mendable(f"artifact {digest} is missing from the store") from error
-        try:
-            found = await asyncio.wait_for(self._bucket.get(digest), 5 + size / 2**20)
-        except TimeoutError:
-            # A second writer of the same bytes replaced the chunks, and the client waits for the old ones.
-            found = await asyncio.wait_for(self._bucket.get(digest), 60 + size / 2**18)
-        return self._remember(digest, found.data or b"")
-
-    async def store(self, data: bytes) -> str:
-        digest = digest_of(data)
-        if digest not in self._cache:
-            try:
-                await self._bucket.get_info(digest)
-            except ObjectNotFoundError:
-                await self._bucket.put(digest, data)
-            self._remember(digest, data)
-        return digest
-
-    def _remember(self, digest: str, data: bytes) -> bytes:
-        if digest not in self._cache:
-            self._cache[digest] = data
-            self._cached_bytes += len(data)
-        while self._cached_bytes > CACHE_BYTES:
-            self._cached_bytes -= len(self._cache.popitem(last=False)[1])
-        return data

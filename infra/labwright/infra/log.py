@@ -15,9 +15,9 @@ from nats.js.errors import APIError, NotFoundError
 
 from labwright.contracts import subjects
 from labwright.contracts.base import Event
-from labwright.infra.artifacts import NatsArtifacts
 from labwright.infra.entries import Entry
 from labwright.infra.errors import Mendable
+from labwright.infra.object_store import NatsArtifacts
 
 STREAM = "LABWRIGHT"
 WRONG_LAST_SEQUENCE = 10071

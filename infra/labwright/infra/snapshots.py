@@ -1,10 +1,14 @@
 """Folders as artifacts. Each file is stored once, so a variant adds only what it changed."""
 
+import asyncio
 import difflib
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path, PurePosixPath
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, TypeAdapter
@@ -16,6 +20,9 @@ from labwright.infra.errors import BadInput
 MAX_FILES = 50_000
 MAX_BYTES = 512 * 2**20
 LIMITS = f"{MAX_FILES:,} files and {MAX_BYTES >> 20} MB"
+BATCH_BYTES = 32 * 2**20
+LONGEST_WHOLE = 256
+PART_FILES = 64  # Usually. No part has more than twice as many.
 CLUTTER = frozenset({".git", "__pycache__", ".pytest_cache", ".ipynb_checkpoints", ".DS_Store"})
 
 
@@ -26,38 +33,64 @@ class File(Frozen):
 
 def checked_path(path: str) -> str:
     """Raises `ValueError` unless the path is plain and stays inside its folder."""
-    parsed = PurePosixPath(path)
-    if (
-        parsed.is_absolute()
-        or ".." in parsed.parts
-        or str(parsed) != path
-        or not parsed.parts
-        or "\0" in path
-    ):
+    if "\0" in path or not {"", ".", ".."}.isdisjoint(path.split("/")):
         raise ValueError(f"{path!r} is not a plain path inside the folder")
     return path
 
 
 Listing = dict[str, File]
 _LISTING = TypeAdapter(dict[Annotated[str, AfterValidator(checked_path)], File])
+_PARTS = TypeAdapter(list[Digest])
 
 
-def parse_listing(data: bytes) -> Listing:
-    return _LISTING.validate_json(data)
+def parts_of(root: bytes) -> list[str]:
+    """A long listing is a list of its parts, so that a variant shares all but one of them."""
+    return _PARTS.validate_json(root) if root.startswith(b"[") else []
+
+
+@lru_cache(maxsize=1024)
+def parse_part(data: bytes) -> Mapping[str, File]:
+    """The files that one part, or a short listing, names."""
+    return {} if data.startswith(b"[") else _LISTING.validate_json(data)
 
 
 async def listing(artifacts: Artifacts, snapshot: Snapshot) -> Listing:
-    return parse_listing(await artifacts.load(snapshot.snapshot))
+    root = await artifacts.load(snapshot.snapshot)
+    files = dict(parse_part(root))
+    for part in parts_of(root):
+        files.update(parse_part(await artifacts.load(part)))
+    return files
 
 
 async def from_listing(artifacts: Artifacts, files: Mapping[str, File]) -> Snapshot:
-    ordered = {checked_path(path): files[path] for path in sorted(files)}
-    return Snapshot(snapshot=await artifacts.store(_LISTING.dump_json(ordered, exclude_defaults=True)))
+    parts: list[Listing] = [{}]
+    for path in sorted(files):
+        # The paths themselves decide where a part ends, so a new file moves no other boundary.
+        ends = zlib.crc32(path.encode()) % PART_FILES == 0 or len(parts[-1]) == 2 * PART_FILES
+        if ends and parts[-1] and len(files) > LONGEST_WHOLE:
+            parts.append({})
+        parts[-1][checked_path(path)] = files[path]
+    digests = await artifacts.store_all([_LISTING.dump_json(part, exclude_defaults=True) for part in parts])
+    return Snapshot(
+        snapshot=digests[0] if len(digests) == 1 else await artifacts.store(_PARTS.dump_json(digests))
+    )
 
 
 async def from_files(artifacts: Artifacts, files: Mapping[str, bytes]) -> Snapshot:
-    stored = {path: File(digest=await artifacts.store(data)) for path, data in files.items()}
-    return await from_listing(artifacts, stored)
+    return await with_files(artifacts, {}, files)
+
+
+async def with_files(
+    artifacts: Artifacts, others: Mapping[str, File], files: Mapping[str, bytes]
+) -> Snapshot:
+    digests = await artifacts.store_all(list(files.values()))
+    stored = {path: File(digest=digest) for path, digest in zip(files, digests, strict=True)}
+    return await from_listing(artifacts, {**others, **stored})
+
+
+async def inside(artifacts: Artifacts, snapshot: Snapshot, folder: str) -> Listing:
+    """A snapshot's files, as they would be named if it were that folder of another."""
+    return {f"{folder}/{path}": file for path, file in (await listing(artifacts, snapshot)).items()}
 
 
 def walk(folder: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[Path]:
@@ -77,31 +110,45 @@ async def capture(
     artifacts: Artifacts, folder: Path, skip: Callable[[Path], bool] = lambda _: False
 ) -> Snapshot:
     """Raises `BadInput`, before storing anything, if the folder is past the limits."""
-    found: dict[Path, os.stat_result] = {}
-    size = 0
-    for path in walk(folder, skip):
-        found[path] = path.stat()
-        size += found[path].st_size
-        if len(found) > MAX_FILES or size > MAX_BYTES:
-            raise BadInput(f"{folder.name} is past the limit of {LIMITS}")
-        if not path.name.isprintable():
-            raise BadInput(f"{path.name!a} is not a printable UTF-8 file name")
-    files = {
-        path.relative_to(folder).as_posix(): File(
-            digest=await artifacts.store(path.read_bytes()), executable=bool(status.st_mode & stat.S_IXUSR)
-        )
-        for path, status in found.items()
-    }
+    files: Listing = {}
+    for batch in await asyncio.to_thread(_batches, folder, skip):
+        contents = await asyncio.to_thread(_read, folder, batch)
+        for (path, executable), digest in zip(
+            batch.items(), await artifacts.store_all(contents), strict=True
+        ):
+            files[path] = File(digest=digest, executable=executable)
     return await from_listing(artifacts, files)
 
 
+def _batches(folder: Path, skip: Callable[[Path], bool]) -> list[dict[str, bool]]:
+    """Each file's path and whether it is executable, in as many as may be in memory together."""
+    batches: dict[int, dict[str, bool]] = defaultdict(dict)
+    size, start = 0, len(str(folder / "_")) - 1
+    for count, path in enumerate(walk(folder, skip), 1):
+        status = path.stat()
+        size += status.st_size
+        if count > MAX_FILES or size > MAX_BYTES:
+            raise BadInput(f"{folder.name} is past the limit of {LIMITS}")
+        if not (name := str(path)[start:]).isprintable():
+            raise BadInput(f"{name!a} is not a printable UTF-8 file name")
+        batches[size // BATCH_BYTES][name] = bool(status.st_mode & stat.S_IXUSR)
+    return list(batches.values())
+
+
+def _read(folder: Path, paths: Iterable[str]) -> list[bytes]:
+    return [(folder / path).read_bytes() for path in paths]
+
+
 async def restore(artifacts: Artifacts, snapshot: Snapshot, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for path, file in (await listing(artifacts, snapshot)).items():
+    files = await listing(artifacts, snapshot)
+    for parent in {"", *(path.rpartition("/")[0] for path in files)}:
+        (folder / parent).mkdir(parents=True, exist_ok=True)
+    for count, (path, file) in enumerate(files.items(), 1):
         target = folder / path
-        target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(await artifacts.load(file.digest))
         target.chmod(0o755 if file.executable else 0o644)
+        if count % PART_FILES == 0:
+            await asyncio.sleep(0)  # A large folder must not hold up heartbeats.
 
 
 async def diff(artifacts: Artifacts, before: Snapshot, after: Snapshot) -> str:

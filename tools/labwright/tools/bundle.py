@@ -55,15 +55,20 @@ async def export(artifacts: Artifacts, entries: list[Entry], folder: Path) -> No
 
 async def copy_named(events: Iterable[bytes], source: Artifacts, target: Artifacts) -> None:
     """Every artifact that these events name, and the files of every folder."""
-    digests = set()
+    digests: dict[str, None] = {}  # In the order of their folders, which is that of their packs.
     for is_snapshot, digest in {named for data in events for named in named_in(data)}:
-        digests.add(digest)
-        if is_snapshot:
-            digests.update(
-                file.digest for file in snapshots.parse_listing(await source.load(digest)).values()
-            )
+        digests[digest] = None
+        for part in (digest, *snapshots.parts_of(await source.load(digest))) if is_snapshot else ():
+            if part == digest or part not in digests:
+                files = snapshots.parse_part(await source.load(part))
+                digests |= dict.fromkeys((part, *(file.digest for file in files.values())))
+    batch, size = [], 0
     for digest in digests:
-        await target.store(await source.load(digest))
+        batch.append(await source.load(digest))
+        if (size := size + len(batch[-1])) > snapshots.BATCH_BYTES:
+            await target.store_all(batch)
+            batch, size = [], 0
+    await target.store_all(batch)
 
 
 def read_entries(folder: Path) -> list[Entry]:

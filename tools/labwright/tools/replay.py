@@ -106,7 +106,12 @@ def _check_files(folder: Path, delivered: Snapshot) -> int:
 
 def _listing(artifacts: Path, digest: str) -> snapshots.Listing:
     try:
-        return snapshots.parse_listing((artifacts / digest).read_bytes())
+        root = (artifacts / digest).read_bytes()
+        files = dict(snapshots.parse_part(root))
+        for part in snapshots.parts_of(root):
+            _check_file(artifacts / part, part, f"{ARTIFACTS}/{part} (a part of the folder {digest})")
+            files.update(snapshots.parse_part((artifacts / part).read_bytes()))
+        return files
     except ValueError as error:
         raise Tampered(f"{ARTIFACTS}/{digest} is not a list of files inside a folder") from error
 
