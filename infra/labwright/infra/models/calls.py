@@ -10,7 +10,7 @@ from labwright.contracts import subjects
 from labwright.contracts.spending import ModelCalled
 from labwright.infra.errors import Mendable, StepError
 from labwright.infra.ledger import DOLLARS
-from labwright.infra.models import prices, providers, recording, relay
+from labwright.infra.models import prices, providers, recording, relay, window
 from labwright.infra.models.choice import output_limit, preflight, sees_images
 from labwright.infra.models.conversation import Conversation, Reply, Tokens
 from labwright.infra.models.providers import CallFailed
@@ -68,7 +68,11 @@ async def _call_provider(work: Work, conversation: Conversation, model: str) -> 
     call_id = conversation.call_id(work.step)
     price = prices.price_of(model)
     assert price is not None, "the preflight refuses a model with no price"
-    limit = output_limit(conversation.role)
+    limit, tokens = output_limit(conversation.role), window.tokens_of(model)
+    # An agent can read a file again. A judge must not be shown a part of the evidence as the whole.
+    if conversation.opening.tools:
+        conversation = window.fitted(conversation, tokens)
+        limit = min(limit, int(tokens * window.REPLY_SHARE))
     worst = prices.worst_case(price, most_input_tokens(conversation), limit)
     worst += price(SEARCH_ALLOWANCE) if conversation.opening.searches_web else 0
     async with await asyncio.to_thread(providers.connect, model) as client:
@@ -83,7 +87,8 @@ async def _call_provider(work: Work, conversation: Conversation, model: str) -> 
             await _log_call(work, conversation, reply, cost, time.monotonic() - began)
         except CallFailed as failure:
             cost = None if failure.maybe_billed else 0
-            raise
+            if not (failure.too_long and conversation.opening.tools and window.shrink(model, tokens)):
+                raise
         finally:
             release = DOLLARS.abandon(work, call_id) if cost is None else DOLLARS.settle(work, call_id, cost)
             await asyncio.shield(release)

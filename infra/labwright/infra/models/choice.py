@@ -7,7 +7,7 @@ from pathlib import Path
 
 from labwright.contracts.settings import ROLES, Role
 from labwright.infra.errors import BadInput
-from labwright.infra.models import prices
+from labwright.infra.models import prices, window
 from labwright.infra.models.providers import PROVIDERS
 
 STRONG: tuple[Role, ...] = (
@@ -72,6 +72,7 @@ def preflight(models: Mapping[Role, str]) -> list[str]:
         try:
             faults.extend(_faults(_model(model)))
             output_limit(role)
+            window.tokens_of(model)
         except BadInput as error:
             faults.append(str(error))
     return list(dict.fromkeys(faults))

@@ -84,10 +84,11 @@ class Conversation:
     opening: Prompt
     exchanges: list[tuple[Reply, Prompt]] = field(default_factory=list)
     images: Sequence[bytes] = ()  # Those that the opening names.
+    folded: int = 0  # Turns before `exchanges`, which the opening sums up.
 
     @property
     def turn(self) -> int:
-        return len(self.exchanges)
+        return self.folded + len(self.exchanges)
 
     @property
     def latest(self) -> Prompt:

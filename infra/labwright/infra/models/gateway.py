@@ -178,7 +178,7 @@ class Client:
         match error:
             case exceptions.ModelContextWindowExceededError():
                 cause = f"the request does not fit the context window ({said})"
-                return CallFailed(cause, outcome=StepError, maybe_billed=midway)
+                return CallFailed(cause, outcome=StepError, maybe_billed=midway, too_long=True)
             case exceptions.ModelAuthenticationError():
                 # Not the provider's words, which may quote a part of the key.
                 cause = f"the key was refused (HTTP {status}). Set {self._provider.key_variable} and resume."

@@ -23,11 +23,13 @@ class CallFailed(Exception):
         outcome: type[Exception] | None = None,
         maybe_billed: bool = False,
         retry_after: float | None = None,
+        too_long: bool = False,
     ) -> None:
         super().__init__(cause)
         self.outcome = outcome
         self.maybe_billed = maybe_billed
         self.retry_after = retry_after
+        self.too_long = too_long
 
 
 @dataclass(frozen=True)

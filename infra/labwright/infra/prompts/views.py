@@ -1,34 +1,41 @@
 """Code, ideas and evidence as a model reads them."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from statistics import fmean
 
 from labwright.contracts.base import Artifact, Snapshot
 from labwright.contracts.jobs import Evidence
 from labwright.contracts.study import Idea
-from labwright.infra import findings, snapshots, statistics
+from labwright.infra import findings, notebooks, snapshots, statistics
 from labwright.infra.statistics.comparison import SIDES
+from labwright.infra.text import clipped, quoted
 from labwright.infra.work import Work
 
 CODE_CHARACTERS = 40_000
 CHANGE_CHARACTERS = 200_000
 OUTPUT_CHARACTERS = 4_000
+DATA_CHARACTERS = 600
+OPENED_FILES = 60
 LISTED_FILES = 200
+DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".jsonl", ".log", ".lock", ".svg", "LICENSE")
+_WORD = re.compile(r"[\w-]+")
 
 
-def quoted(text: str, language: str = "") -> str:
-    """A fenced block that nothing in the text can close."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
-
-
-def clipped(text: str, limit: int) -> str:
-    """Keeps both ends, since a traceback comes last."""
-    if len(text) <= limit:
-        return text
-    head = limit // 3
-    return f"{text[:head]}\n[{len(text) - limit:,} characters left out]\n{text[head - limit :]}"
+def outline(paths: Sequence[str], prefix: str = "") -> str:
+    """Every path or, of too many, as many levels as fit, with a count for each folder below them."""
+    lines = list(paths)
+    for depth in reversed(range(prefix.count("/") + 1, max(path.count("/") for path in paths) + 1)):
+        if len(lines) > LISTED_FILES:
+            tops = Counter(
+                "/".join(path.split("/")[:depth]) + "/" * (path.count("/") >= depth) for path in paths
+            )
+            lines = [f"{top} ({count:,} files)" if top.endswith("/") else top for top, count in tops.items()]
+    more = [f"and {len(lines) - LISTED_FILES:,} more"] * (len(lines) > LISTED_FILES)
+    return "\n".join([*lines[:LISTED_FILES], *more])
 
 
 @dataclass(frozen=True)
@@ -47,25 +54,47 @@ class Views:
         )
 
     async def code(self, snapshot: Snapshot, numbered: bool = False) -> str:
-        """As many text files as fit, those that differ from the baseline or that `run` names first."""
+        """As many text files as fit: those that differ from the baseline, then those nearest to `run`."""
         artifacts, problem = self.work.artifacts, self.work.problem
         files = await snapshots.listing(artifacts, snapshot)
         baseline = await snapshots.listing(artifacts, problem.code)
-        run = problem.manifest.commands.run
-        order = sorted(
-            files, key=lambda path: (baseline.get(path) == files[path], path not in run, path.count("/"))
-        )
+        changed = [path for path in files if baseline.get(path) != files[path]]
+        return await self.files(files, changed, problem.manifest.commands.run, numbered)
+
+    async def files(
+        self, files: snapshots.Listing, first: Sequence[str], start: str, numbered: bool = False
+    ) -> str:
+        """After `first`, it follows names: the files that `start` names, then those that they name."""
         shown: dict[str, str] = {}
         room = CHANGE_CHARACTERS if numbered else CODE_CHARACTERS
-        for path in order[:LISTED_FILES]:
-            text = (await artifacts.load(files[path].digest)).decode(errors="replace")
+        named, urgent = set(_WORD.findall(start)), set(first)
+        stems = {path: PurePosixPath(path).stem for path in files}
+        for _ in range(min(len(files), OPENED_FILES)):
+            path = min(
+                stems,
+                key=lambda path: (
+                    path not in urgent,
+                    path.endswith(DATA_SUFFIXES),
+                    path not in start,
+                    stems[path] not in named,
+                    path.count("/"),
+                ),
+            )
+            del stems[path]
+            data = await self.work.artifacts.load(files[path].digest)
+            # A line's number must be that of the file itself.
+            text = data.decode(errors="replace") if numbered else notebooks.readable(path, data)
             if numbered:
                 text = "\n".join(f"{n:4} {line}" for n, line in enumerate(text.split("\n"), 1))
-            if "\0" not in text and room > 0 and (len(text) <= room or not shown):
+            elif path.endswith(DATA_SUFFIXES) and path not in urgent:
+                text = clipped(text, DATA_CHARACTERS)
+            if "\0" not in text and (len(text) <= room or not shown):
                 shown[path] = f"`{path}`:\n{quoted(clipped(text, room))}"
-                room -= len(text)
-        rest = [path for path in order if path not in shown]
-        others = [f"{len(rest)} more files, not shown: {', '.join(rest[:LISTED_FILES])}"] if rest else []
+                named.update(_WORD.findall(text))
+                if (room := room - len(text)) <= 0:
+                    break
+        rest = [path for path in files if path not in shown]
+        others = [f"{len(rest):,} more files, not shown:\n{quoted(outline(rest))}"] if rest else []
         return "\n\n".join([*shown.values(), *others])
 
     async def change(self, code: Snapshot, before: Snapshot | None = None) -> str:
