@@ -17,13 +17,13 @@ demo: setup ## Run a whole study with recorded model replies and live experiment
 test: lint ## Lint, type-check and run the tests
 	$(BIN)/pytest -n 2 --dist worksteal
 
-test-long: setup ## Run the full-size checks
+test-long: .venv/extras ## Run the full-size checks
 	$(BIN)/pytest -m long
 
 bench-claims: setup ## Simulate how often each rule claims a false gain
 	$(BIN)/python -m labwright.tools.benchmarks.claims
 
-lint: setup ## Check style, types and the direction of imports
+lint: .venv/extras ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -34,8 +34,9 @@ format: setup ## Format the code
 	$(BIN)/ruff format .
 
 # uv.lock names the registry that it came from, so only its export is kept.
-lock: $(BIN)/uv ## Update requirements.lock from pyproject.toml
+lock: $(BIN)/uv ## Update the lock files from pyproject.toml
 	$(BIN)/uv export --quiet --no-emit-project --no-header --output-file requirements.lock
+	$(BIN)/uv export --quiet --no-emit-project --no-header --no-dev --all-extras --output-file extras.lock
 
 schema: setup ## Regenerate the events' JSON Schema
 	$(BIN)/python -m labwright.tools.schema > docs/events.schema.json
@@ -47,4 +48,9 @@ $(BIN)/uv:
 .venv/ready: requirements.lock pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip sync --quiet --python $(BIN)/python --compile-bytecode --require-hashes requirements.lock
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@touch $@
+
+# The outside coding agents' libraries take over 300 MB, and only the checks need them.
+.venv/extras: extras.lock .venv/ready
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r extras.lock
 	@touch $@

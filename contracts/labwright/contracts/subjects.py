@@ -58,6 +58,19 @@ def relay_reply(run: str, call_id: str) -> str:
     return f"labwright.runs.{run}.{USER}.reply.{call_id}"
 
 
+def agent_requests(run: str, step: str) -> str:
+    return f"labwright.runs.{run}.scheduler.agent.{step}"
+
+
+def agent_session(run: str, step: str) -> str:
+    """Matches an outside agent's requests, and the answer that ends its session."""
+    return f"labwright.runs.{run}.scheduler.*.{step}"
+
+
+def agent_response(run: str, call_id: str) -> str:
+    return f"labwright.runs.{run}.coding.proxy.{call_id}"
+
+
 def heldout(split_key: str, run: str) -> str:
     return f"labwright.heldout.{split_key}.{run}"
 

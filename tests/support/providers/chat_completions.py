@@ -16,6 +16,7 @@ from tests.support.providers.exchange import (
 )
 
 OPTIONAL = ("stream", "tools", "tool_choice", "response_format", "prompt_cache_options", "reasoning_effort")
+OPTIONAL += ("stream_options",)
 OWN_ID = "call_fake"
 CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 STOPS = {"truncation": "length", "continuation": "length"}
@@ -39,7 +40,7 @@ def read(path, headers, body):
     require(local or key == KEYS["openai"], f"Incorrect API key provided: {key}", 401)
     limit = "max_tokens" if local else "max_completion_tokens"
     require_fields(body, ("model", "messages", limit), OPTIONAL)
-    require(not body.get("stream"), "this server does not stream")
+    require(body.get("stream") or "stream_options" not in body, "stream_options: only with stream")
     require(body.get("tool_choice", "auto") == "auto", "tool_choice: cannot be forced")
     require(body.get("tools") or not {"tools", "tool_choice"} & set(body), "tools: must not be empty")
     require(not (local and "tools" in body and "response_format" in body), "cannot use a grammar with tools")
@@ -95,7 +96,14 @@ def write(body, said):
             "completion_tokens_details": {"reasoning_tokens": usage.thinking},
             "total_tokens": usage.input + usage.output,
         }
-    return "application/json", json.dumps(reply)
+    if not body.get("stream"):
+        return "application/json", json.dumps(reply)
+    chunks = [{"choices": [{"index": 0, "delta": message}]}]
+    if said.fault != "cut":
+        chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": stop}]})
+        if body.get("stream_options", {}).get("include_usage"):
+            chunks.append({"choices": [], "usage": reply.get("usage")})
+    return "text/event-stream", "".join(f"data: {line}\n\n" for line in [*map(json.dumps, chunks), "[DONE]"])
 
 
 def _read_messages(body, conversation):

@@ -25,6 +25,7 @@ STATUSES = {
 }
 STOPS = {"truncation": "MAX_TOKENS", "continuation": "CONTINUATION"}
 SETTINGS = ("responseMimeType", "responseJsonSchema", "responseModalities", "thinkingConfig")
+SETTINGS += ("temperature", "topP", "topK")
 FOREIGN_SIGNATURE = b"skip_thought_signature_validator"
 OWN_ID = "gemini_fake"
 BAD_KEY = "API key not valid. Please pass a valid API key."
@@ -48,7 +49,9 @@ def error(status, message, kind=None):
 def read(path, headers, body):
     require(headers.get("x-goog-api-key") == KEYS["google"], BAD_KEY)
     require(
-        route := re.fullmatch(r"/v1(?:beta)?/models/([^:]+):generateContent", path), "no such method", 404
+        route := re.fullmatch(r"/v1(?:beta)?/models/([^:]+):(?:g|streamG)enerateContent", path),
+        "no such method",
+        404,
     )
     model = route[1]
     known = model.startswith("gemini-") and model != "gemini-2.5-flash"

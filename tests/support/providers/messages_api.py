@@ -16,7 +16,7 @@ from tests.support.providers.exchange import (
     subschemas,
 )
 
-VERSION = "2026-10-21"
+VERSIONS = ("2026-10-21", "2023-06-01")  # The Python SDK's, and Claude Code's.
 OPTIONAL = ("system", "tools", "tool_choice", "output_config", "cache_control", "stream", "thinking")
 UNSUPPORTED = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength"}
 UNSUPPORTED |= {"maxLength", "maxItems", "oneOf", "prefixItems"}
@@ -45,7 +45,7 @@ def error(status, message, kind=None):
 
 def read(path, headers, body):
     require(headers.get("authorization") == f"Bearer {KEYS['anthropic']}", "invalid API key", 401)
-    require(headers.get("anthropic-version") == VERSION, "anthropic-version: unknown version")
+    require(headers.get("anthropic-version") in VERSIONS, "anthropic-version: unknown version")
     require_fields(body, ("model", "max_tokens", "messages"), OPTIONAL)
     require(body["model"].startswith("claude-"), f"model: {body['model']}", 404)
     require(1 <= body["max_tokens"] <= 128_000, "max_tokens: out of range")
@@ -144,7 +144,7 @@ def write(body, said):
 def _read_messages(body, conversation):
     messages, open_calls = body["messages"], {}
     require(messages and messages[0]["role"] == "user", "messages: the first must be the user's")
-    require(messages[-1]["role"] == "user", "this model does not support assistant prefill")
+    require(messages[-1]["role"] != "assistant", "this model does not support assistant prefill")
     for n, message in enumerate(messages):
         blocks = _blocks(message["content"])
         require(blocks, f"messages.{n}: content must not be empty")
@@ -152,6 +152,8 @@ def _read_messages(body, conversation):
             require(not open_calls, f"messages.{n}: tool_use ids were found without tool_result blocks")
             conversation.turn += 1
             open_calls = _check_reply(blocks, digest(pieces({**body, "messages": messages[:n]})), n)
+            continue
+        if message["role"] == "system":  # Claude Code adds these in the middle of a conversation.
             continue
         require(message["role"] == "user", f"messages.{n}: unexpected role")
         for block in blocks:

@@ -77,6 +77,8 @@ class FakeProviders:
                 )
                 return
             content_type, text = protocol.write(body, self._say(protocol, body, conversation, fault.kind))
+            if handler.path.endswith(":streamGenerateContent?alt=sse"):
+                content_type, text = "text/event-stream", f"data: {text}\r\n\r\n"
         except Exception as error:  # noqa: BLE001 - The test's thread sees it in `violations`.
             broken_rule = isinstance(error, Violation)
             self.violations.append(f"{path}: {error if broken_rule else traceback.format_exc()}")

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from labwright.contracts.settings import Role
-from labwright.infra import places, programs
+from labwright.infra import coders, places, programs
 from labwright.infra.errors import BadInput, Mendable
 from labwright.infra.models import choice
 
@@ -30,13 +30,14 @@ def examine(probes: Mapping[str, Callable[[], str]]) -> list[Finding]:
     return findings
 
 
-def require(models: Mapping[Role, str], *, sandbox: bool) -> None:
+def require(models: Mapping[Role, str], *, sandbox: bool, coder: str = "own") -> None:
     """Raises `BadInput` with all that a run would miss."""
     probes = {name: probe for name, probe in MACHINE.items() if sandbox or name != "sandbox"}
     if models:
         probes["models"] = lambda: check_models(models)
     else:  # With no model there is no paper.
         del probes["typesetting"]
+    probes["coder"] = lambda: check_coder(coder, models, sandbox=sandbox)
     findings = examine(probes)
     if missing := [f"{finding.name}: {finding.detail}" for finding in findings if not finding.ok]:
         raise BadInput("\n".join(missing))
@@ -46,6 +47,12 @@ def check_models(models: Mapping[Role, str]) -> str:
     if faults := choice.preflight(models):
         raise Mendable(" ".join(faults))
     return ", ".join(sorted(set(models.values())))
+
+
+def check_coder(coder: str, models: Mapping[Role, str], *, sandbox: bool = True) -> str:
+    if faults := coders.faults(coder, models, sandbox=sandbox):
+        raise Mendable(" ".join(faults))
+    return coder
 
 
 def _writable(folder: Path) -> str:

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from labwright.contracts.jobs import Split, cases_of
 from labwright.contracts.settings import Role
 from labwright.infra import models
-from labwright.infra.prompts.views import Views, clipped, quoted
+from labwright.infra.prompts.views import Views
+from labwright.infra.text import clipped, quoted
 from labwright.infra.work import Work
 
 OutputT = TypeVar("OutputT", bound=BaseModel)
@@ -33,6 +34,25 @@ def _templates(service: str) -> Environment:
     return environment
 
 
+async def render(work: Work, template: str, /, **variables: object) -> str:
+    """Templates see the step's `request`, the `bounds`, the `manifest` and its `metric`, and `show`."""
+    shared = {"request": work.request, "bounds": work.started.settings.bounds, "show": Views(work)}
+    if problem := work.started.problem:
+        manifest = problem.manifest
+        shared |= {"problem": problem, "manifest": manifest, "metric": manifest.metric}
+        shared |= {split: cases_of(manifest.splits, split) for split in SELECTING}
+    return await _templates(work.service).get_template(template).render_async(shared | variables)
+
+
+async def briefing(
+    work: Work, role: Role, brief: str = "brief.md", /, **variables: object
+) -> tuple[str, str]:
+    """The role's instructions and its task."""
+    # Many roles share a brief, so providers cache it. It never names a held-out case.
+    instructions = await render(work, brief)
+    return instructions, f"# Task: {role}\n\n{await render(work, f'{role}.md', **variables)}"
+
+
 async def consult(
     work: Work,
     role: Role,
@@ -47,22 +67,13 @@ async def consult(
     searches_web: bool = False,
     **variables: object,
 ) -> OutputT:
-    """Templates see the step's `request`, the `bounds`, the `manifest` and its `metric`, and `show`."""
-    shared = {"request": work.request, "bounds": work.started.settings.bounds, "show": Views(work)}
-    if problem := work.started.problem:
-        manifest = problem.manifest
-        shared |= {"problem": problem, "manifest": manifest, "metric": manifest.metric}
-        shared |= {split: cases_of(manifest.splits, split) for split in SELECTING}
-    templates = _templates(work.service)
-    # Many roles share a brief, so providers cache it. It never names a held-out case.
-    instructions = await templates.get_template(brief).render_async(shared)
-    task = await templates.get_template(f"{role}.md").render_async(shared | variables)
+    instructions, prompt = await briefing(work, role, brief, **variables)
     return await models.ask(
         work,
         role,
         output,
         instructions=instructions,
-        prompt=f"# Task: {role}\n\n{task}",
+        prompt=prompt,
         tools=tools,
         check=check,
         turns=turns,

@@ -10,10 +10,10 @@ from labwright.contracts.settings import Role
 from labwright.infra import problems
 from labwright.infra.errors import BadInput, StepError
 from labwright.infra.models import Rejected
-from labwright.infra.prompts import consult
 from labwright.infra.prompts.views import Views
 from labwright.infra.violations import plain_violations
 from labwright.infra.work import Work
+from labwright.services.coding import backends
 from labwright.services.coding.workspace import Workspace
 
 
@@ -58,8 +58,7 @@ async def write_code(
         if any(results[pair.candidate].failure for pair in evidence.pairs):
             raise Rejected(f"The code does not run; repair it. {await Views(work).measured(evidence)}")
 
-    turns = work.started.settings.bounds.coding_turns
-    report = await consult(work, role, output, tools=workspace.tools, check=runs, turns=turns, start=start)
+    report = await backends.solve(backends.Task(work, role, output, start, workspace, runs))
     if report.status == "impossible":
         raise StepError(f"the coder gave up: {report.notes}")
     return workspace.code, report
