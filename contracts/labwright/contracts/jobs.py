@@ -32,10 +32,19 @@ def seed_for(secret: str, reader: Literal["harness", "run"], split: Split, case:
     return int.from_bytes(hmac.digest(secret.encode(), message, "sha256")[:4]) >> 1
 
 
+class SetUpCommand(Frozen):
+    """The manifest's `setup`, and the `setup_files` that it runs in."""
+
+    command: str
+    files: Snapshot
+
+
 class Environment(Frozen):
-    """The problem's own Python environment."""
+    """The problem's own environment."""
 
     packages: tuple[str, ...] = Field(description="Every package, pinned, so that any worker can build it.")
+    conda: tuple[str, ...] = Field(default=(), description="Every conda package, as `name=version=build`.")
+    setup: SetUpCommand | None = None
 
 
 class ProblemSetUp(Answer):
@@ -47,7 +56,7 @@ class ProblemSetUp(Answer):
 
 
 class SetUpProblem(Request[ProblemSetUp]):
-    """Build the problem's environment. This step alone may use the network."""
+    """Build the problem's environment. Only this step and `FetchExtras` may use the network."""
 
     service: ClassVar[Service] = "scheduler"
     type: Literal["SetUpProblem"] = "SetUpProblem"
@@ -102,6 +111,12 @@ class JobFinished(Answer):
     )
     seconds: float = Field(description="The time of all its commands, which counts towards the cap.")
     beside: "JobFinished | None" = Field(default=None, description="Of a timed job: the reference's result.")
+    outputs: Snapshot | None = Field(
+        default=None,
+        description="What `run` wrote, for the code under confirmation on the first held-out seed. "
+        "No model sees it.",
+    )
+    outputs_dropped: str | None = Field(default=None, description="Why those outputs could not be kept.")
 
 
 class Program(Frozen):

@@ -1,18 +1,15 @@
 import os
-import zipfile
 
 import pytest
 
 from labwright.infra import programs
+from tests.services.scheduler.hosts import Host, publish
 from tests.services.scheduler.problems import Bench
 
-WHEEL = {
+TABLES = {
     "tables/__init__.py": "NAME = 'tables'\n",
     "tables/answers.py": "ANSWER = 42\n",
     "tables/data/labels.csv": "1,2,3\n",
-    "tables-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: tables\nVersion: 1.0\n",
-    "tables-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    "tables-1.0.dist-info/RECORD": "",
 }
 
 
@@ -29,16 +26,11 @@ def index(tmp_path, cache, monkeypatch):
     """A package index in a folder. It has one package, `tables`, which bundles data."""
     for name in [name for name in os.environ if name.startswith(("UV_", "PIP_"))]:
         monkeypatch.delenv(name)
-    folder = tmp_path / "index/tables"
-    folder.mkdir(parents=True)
-    name = "tables-1.0-py3-none-any.whl"
-    with zipfile.ZipFile(folder / name, "w") as wheel:
-        for path, text in WHEEL.items():
-            wheel.writestr(path, text)
-    (folder / "index.html").write_text(f'<a href="{name}">{name}</a>')
-    monkeypatch.setenv("UV_DEFAULT_INDEX", folder.parent.as_uri())
+    folder = tmp_path / "index"
+    publish(folder, "tables", TABLES)
+    monkeypatch.setenv("UV_DEFAULT_INDEX", folder.as_uri())
     monkeypatch.setenv("UV_NO_CONFIG", "1")
-    return folder.parent
+    return folder
 
 
 @pytest.fixture
@@ -57,3 +49,12 @@ def bench(tmp_path, cache):
 @pytest.fixture(params=[True, False], ids=["sandbox", "no-sandbox"])
 def sandbox(request):
     return request.param
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    """A web server on loopback, which no proxy of the developer's stands before."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with Host(tmp_path) as server:
+        yield server

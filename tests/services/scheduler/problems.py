@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from labwright.contracts.jobs import Environment, RunCommand, job_for
+from labwright.contracts.jobs import Environment, FetchExtras, RunCommand, job_for
 from labwright.contracts.problem import Manifest, Problem
 from labwright.infra import snapshots
 from labwright.infra.artifacts import FolderArtifacts
@@ -38,18 +38,21 @@ class Bench:
         folder,
         run=REPORT,
         *,
+        setup=None,
         prepare=None,
         score=None,
         code=None,
         harness=None,
         sandbox=True,
+        mounted=None,
+        hosts=(),
         **manifest,
     ):
         self = cls()
         self.artifacts = FolderArtifacts(folder)
         self.environment = Environment(packages=())
         fields = {
-            "commands": {"prepare": prepare, "run": run, "score": score},
+            "commands": {"setup": setup, "prepare": prepare, "run": run, "score": score},
             "metric": {"name": "error", "direction": "min"},
             "code": "code",
             "harness": "harness",
@@ -62,8 +65,9 @@ class Bench:
             rivals={},
             paper=None,
             references=None,
+            data=mounted or {},
         )
-        self.executor = Executor(self.artifacts, self.problem, SECRET, sandbox)
+        self.executor = Executor(self.artifacts, self.problem, SECRET, sandbox, hosts=hosts, run="study")
         return self
 
     async def snapshot(self, files):
@@ -79,8 +83,14 @@ class Bench:
             job_for(self.problem, self.environment, files, "full", case, index, **options)
         )
 
-    async def command(self, command):
-        request = RunCommand(workspace=self.problem.code, environment=self.environment, command=command)
+    async def fetched(self, files):
+        request = FetchExtras(code=await self.snapshot(files), environment=self.environment)
+        return (await self.executor.fetch_extras(request)).code
+
+    async def command(self, command, code=None):
+        request = RunCommand(
+            workspace=code or self.problem.code, environment=self.environment, command=command
+        )
         return await self.executor.run_command(request)
 
     async def said(self, finished):

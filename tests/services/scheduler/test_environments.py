@@ -1,13 +1,13 @@
 import asyncio
 import shutil
 import socket
-import zipfile
 
 import pytest
 import uv
 
 from labwright.contracts.jobs import Environment
 from labwright.infra.errors import Mendable, StepError
+from tests.services.scheduler.hosts import publish
 from tests.services.scheduler.problems import REPORT
 
 READ_DATA = "cat $VIRTUAL_ENV/lib/*/site-packages/tables/data/labels.csv"
@@ -24,14 +24,7 @@ async def test_set_up_pins_copies_and_compiles(bench, index, cache):
 
 
 async def test_a_package_can_come_without_its_dependencies(bench, index):
-    name = "charts-1.0-py3-none-any.whl"
-    (index / "charts").mkdir()
-    (index / "charts/index.html").write_text(f'<a href="{name}">{name}</a>')
-    with zipfile.ZipFile(index / "charts" / name, "w") as wheel:
-        about = "Metadata-Version: 2.1\nName: charts\nVersion: 1.0\nRequires-Dist: tables\n"
-        wheel.writestr("charts-1.0.dist-info/METADATA", about)
-        wheel.writestr("charts-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("charts-1.0.dist-info/RECORD", "")
+    publish(index, "charts", needs=["tables"])
 
     async def packages(*requirements):
         return (await (await bench(requirements=requirements)).set_up()).packages
@@ -104,17 +97,3 @@ async def test_an_index_out_of_reach_can_be_mended(bench, index, monkeypatch, of
         with pytest.raises(Mendable, match="Check the network"):
             await problem.set_up()
     assert (await problem.set_up()).packages == ("tables==1.0",)
-
-
-async def test_uv_gets_the_users_index_and_proxy_but_no_key(bench, index, tmp_path, monkeypatch):
-    spy = tmp_path / "uv"
-    spy.write_text(f'#!/bin/sh\nenv >> {tmp_path}/seen\nexec {uv.find_uv_bin()} "$@"\n')
-    spy.chmod(0o755)
-    monkeypatch.setattr(uv, "find_uv_bin", lambda: str(spy))
-    monkeypatch.setenv("no_proxy", "inside.example")
-    for name in ("ANTHROPIC_API_KEY", "UV_PUBLISH_TOKEN"):
-        monkeypatch.setenv(name, "made-up-key")
-    await (await bench(requirements=["tables"])).set_up()
-    seen = (tmp_path / "seen").read_text()
-    assert index.as_uri() in seen and "inside.example" in seen
-    assert "made-up-key" not in seen

@@ -33,10 +33,9 @@ async def reproduce(folder: Path, scratch: Path, *, sandbox: bool) -> Reproducti
         raise BadInput("this run ended before it had a result to reproduce")
     headline = summary.account.findings.headline
     requests = {entry.step: entry.event for entry in entries if isinstance(entry.event, RunJob)}
-    problem = summary.started.given
-    with Executor(
-        FolderArtifacts(folder / ARTIFACTS, scratch), problem, summary.started.secret, sandbox
-    ) as executor:
+    started, artifacts = summary.started, FolderArtifacts(folder / ARTIFACTS, scratch)
+    problem = started.given
+    with Executor(artifacts, problem, started.secret, sandbox, hosts=started.settings.hosts) as executor:
         results = await asyncio.gather(*(executor.run_job(requests[job]) for job in headline.jobs))
     reported = statistics.compare(problem.manifest, headline, summary.results)
     rerun = statistics.compare(problem.manifest, headline, dict(zip(headline.jobs, results, strict=True)))

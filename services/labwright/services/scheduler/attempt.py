@@ -2,17 +2,21 @@
 
 import asyncio
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from labwright.contracts.base import Snapshot
 from labwright.contracts.jobs import Failure, JobFinished, RunJob, seed_for
 from labwright.contracts.problem import Manifest
 from labwright.infra import snapshots
 from labwright.infra.artifacts import Artifacts, digest_of
+from labwright.infra.errors import BadInput
 from labwright.services.scheduler import folders, metrics
+from labwright.services.scheduler.checkpoints import Checkpoint
 from labwright.services.scheduler.commands import Ended, Shell, Wiring
+from labwright.services.scheduler.extras import Overlay
 from labwright.services.scheduler.inputs import Prepared
 from labwright.services.scheduler.matches import InvalidMetric
 from labwright.services.scheduler.sandbox import Mount
@@ -33,9 +37,15 @@ class Attempt:
     masked: tuple[Path, ...]
     prepared: Prepared
     folder: Path
+    harness_data: tuple[Mount, ...]
+    shared_data: tuple[Mount, ...]
+    overlays: Mapping[Snapshot, Overlay]  # Of its code, and of the code beside it.
+    checkpoint: Checkpoint | None = None
     ended: dict[Stage, Ended] = field(default_factory=dict, init=False)
     values: dict[str, float] = field(default_factory=dict, init=False)
     examples: tuple[float, ...] = field(default=(), init=False)
+    outputs: Snapshot | None = field(default=None, init=False)
+    outputs_dropped: str | None = field(default=None, init=False)
 
     @property
     def failure(self) -> Failure | None:
@@ -74,8 +84,19 @@ class Attempt:
         if not self.shell.sandboxed:  # Nothing would keep this job from changing the next one's input.
             given = await asyncio.to_thread(shutil.copytree, given, self.folder / "input", symlinks=True)
         self.output.mkdir()
-        mounts = [Mount("input", given), Mount("output", self.output, True)]
+        saved = self.checkpoint.files if self.checkpoint else self.folder / "checkpoint"
+        saved.mkdir(exist_ok=True)
+        mounts = [Mount("input", given), Mount("output", self.output, True), Mount("checkpoint", saved, True)]
+        mounts += self.overlays[self.job.code].mounts
+        if self.checkpoint:
+            wiring = replace(wiring, clock=self.checkpoint.clock)
         return await self._command("run", command, mounts, wiring, stale)
+
+    def is_refused(self) -> bool:
+        """Fails the job if the code cannot have its extras."""
+        if refusal := self.overlays[self.job.code].refusal:
+            self.ended["run"] = Ended(1, None, f"labwright: {refusal}\n")
+        return bool(refusal)
 
     async def score(self, mount: Mount, descriptors: tuple[tuple[int, str, int], ...] = ()) -> None:
         if command := self.manifest.commands.score:
@@ -84,6 +105,8 @@ class Attempt:
 
     async def run_for_measure(self) -> None:
         """Runs the code, and leaves what it wrote safe to read."""
+        if self.is_refused():
+            return
         manifest, readings = self.manifest, metrics.readings(self.manifest)
         wiring = Wiring()
         if manifest.mode in ("reported", "timed"):
@@ -113,6 +136,13 @@ class Attempt:
         else:
             self.values = printed | self.values
 
+    async def keep_outputs(self) -> None:
+        if not self.failure:
+            try:
+                self.outputs = await folders.keep(self.artifacts, self.output)
+            except BadInput as error:
+                self.outputs_dropped = str(error)
+
     async def finished(self) -> JobFinished:
         failure, ran = self.failure, self.ended.get("run")
         failed = [end for stage, end in self.ended.items() if stage != "run" and end.failure]
@@ -124,6 +154,8 @@ class Attempt:
             output=await self.artifacts.put(ran.output) if ran else None,
             harness_output=await self.artifacts.put(failed[0].output) if failed else None,
             seconds=self.seconds,
+            outputs=self.outputs,
+            outputs_dropped=self.outputs_dropped,
         )
 
     async def _command(
@@ -139,10 +171,11 @@ class Attempt:
         for path in (own[0].source / name for name in stale):
             if path.is_file():
                 path.unlink()
+        data = self.harness_data if trusted else self.shared_data
         self.ended[stage] = await self.shell.run(
             command,
             seed_for(self.secret, "harness" if trusted else "run", job.split, job.case, job.index),
-            [*own, *mounts, *([LINK] if self.manifest.interactive else [])],
+            [*own, *mounts, *data, *([LINK] if self.manifest.interactive else [])],
             wiring,
             masked=() if trusted else self.masked,
             parameters={} if trusted else dict(job.parameters),

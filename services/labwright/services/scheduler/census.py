@@ -1,4 +1,4 @@
-"""What a command's processes use: threads, memory and files. Part of the warden, so standard library only."""
+"""What a command uses: time, threads, memory and files. Part of the warden, so standard library only."""
 
 import os
 import resource
@@ -43,6 +43,26 @@ class Family:
                 return members
 
 
+class Clock:
+    """A file that carries a command's time and peak memory over to its next try, even after a power cut."""
+
+    def __init__(self, path: str | None) -> None:
+        self._file = None
+        self.seconds, self.peak_memory = 0.0, 0
+        with suppress(OSError, ValueError):
+            if path:
+                self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+                seconds, memory = os.read(self._file, 100).split()
+                self.seconds, self.peak_memory = float(seconds), int(memory)
+
+    def note(self, seconds: float, peak_memory: int, *, last: bool = False) -> None:
+        if self._file is not None:
+            with suppress(OSError):
+                os.pwrite(self._file, f"{seconds:20.6f} {peak_memory:20}".encode(), 0)
+            if last:
+                os.close(self._file)
+
+
 def memory_of(members: dict[int, tuple[int, int]]) -> int:
     sizes = {pid: resident for pid, (_, resident) in members.items()}
     if sum(sizes.values()) - max(sizes.values(), default=0) > 16 * 2**20:
@@ -81,12 +101,12 @@ def file_sizes(folders: list[str], pids: list[int]) -> Iterator[int]:
     yield from deleted.values()
 
 
-def writes_too_much(folders: list[str], pids: list[int], cap: int) -> bool:
+def writes_too_much(folders: list[str], pids: list[int], cap: int, files: int) -> bool:
     total = 0
     try:
         for count, size in enumerate(file_sizes(folders, pids)):
             total += size
-            if total >= cap or count >= MAX_FILES:
+            if total >= cap or count >= files:
                 return True
     except OSError:
         return True  # A folder that is locked, or too deep to walk, could hide any amount.

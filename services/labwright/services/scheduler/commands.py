@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from labwright.contracts.jobs import FailureKind
 from labwright.contracts.problem import Limits
 from labwright.infra import places
 from labwright.infra.errors import Mendable
-from labwright.services.scheduler import cores, sandbox
+from labwright.services.scheduler import cores, sandbox, syscalls
 from labwright.services.scheduler.census import MAX_FILES
-from labwright.services.scheduler.environments import SANDBOX_FILTER
 from labwright.services.scheduler.sandbox import Mount
 from labwright.services.scheduler.warden import STATUS_FD, Caps, Limit, Order, Report
 
@@ -34,6 +33,20 @@ VARIABLES = {
     "TZ": "UTC",
     "USER": "labwright",
 }
+# Compilers, R and Java from conda find their parts through these scripts, which are written for bash.
+ACTIVATE = (
+    'for each in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$each"; done >/dev/null 2>&1; '
+    'exec /bin/sh -c "$0"'
+)
+
+
+@dataclass(frozen=True)
+class Room:
+    """The limits that no manifest sets."""
+
+    threads: int
+    disk_mb: int
+    files: int
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,9 @@ class Wiring:
     descriptors: tuple[tuple[int, str, int], ...] = ()
     until: Path | None = None
     mounts: tuple[Mount, ...] = ()  # Beside the job's own.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    shown: tuple[tuple[Path, Path], ...] = ()  # What else it may read, and where.
+    clock: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +92,7 @@ class Shell:
     sandboxed: bool
     case: str
     has_core: bool = False  # Whether the job already holds one, for several commands.
+    room: Room = field(default_factory=lambda: Room(MAX_THREADS, MAX_DISK_MB, MAX_FILES))
 
     async def run(
         self,
@@ -91,22 +108,27 @@ class Shell:
         if "\0" in text or len(text.encode()) > MAX_COMMAND_BYTES:
             return Ended(126, None, "labwright: the command is too long, or holds a NUL character.\n")
         mounts = [*mounts, *wiring.mounts]
+        if all(mount.name != "env" for mount in mounts):
+            mounts.append(Mount("env", self.environment, hidden=tuple(masked)))
         line, descriptors = ["/bin/sh", "-c", command], list(wiring.descriptors)
+        if any(self.environment.glob("etc/conda/activate.d/*.sh")):
+            line = ["/bin/bash", "--norc", "-c", ACTIVATE, command]
         variables = {f"LABWRIGHT_PARAM_{name.upper()}": value for name, value in parameters.items()}
         if self.sandboxed:
-            walls = sandbox.arguments(self.environment, masked, mounts)
+            walls = sandbox.arguments(mounts, wiring.shown)
             line = [*walls, "--json-status-fd", str(STATUS_FD), "--seccomp", str(FILTER_FD), *line]
-            descriptors.append((FILTER_FD, str(self.environment / SANDBOX_FILTER), os.O_RDONLY))
+            descriptors.append((FILTER_FD, str(syscalls.filter_file()), os.O_RDONLY))
         order = Order(
             arguments=line,
-            variables=variables | self._variables(seed, mounts),
+            variables={**variables, **self._variables(seed, mounts), **wiring.variables},
             folder=next(str(mount.source) for mount in mounts if mount.name == "work"),
             writable=[str(mount.source) for mount in mounts if mount.writable],
             caps=Caps(
                 seconds=self.limits.seconds,
                 memory=self.limits.memory_mb << 20,
-                threads=MAX_THREADS,
-                disk=MAX_DISK_MB << 20,
+                threads=self.room.threads,
+                disk=self.room.disk_mb << 20,
+                files=self.room.files,
                 log=MAX_LOG_MB << 20,
             ),
             output_bytes=OUTPUT_BYTES,
@@ -115,19 +137,21 @@ class Shell:
             log=str(wiring.log) if wiring.log else None,
             descriptors=descriptors,
             until=str(wiring.until) if wiring.until else None,
+            clock=str(wiring.clock) if wiring.clock else None,
         )
         return self._judge(await cores.run(order, has_core=self.has_core))
 
     def _variables(self, seed: int, mounts: Sequence[Mount]) -> dict[str, str]:
         seen = {mount.name: f"/{mount.name}" if self.sandboxed else str(mount.source) for mount in mounts}
-        environment = sandbox.ENVIRONMENT if self.sandboxed else self.environment
+        programs = [f"{seen[name]}/bin" for name in ("env", "packages") if name in seen]
+        kinds = {"VIRTUAL_ENV": "pyvenv.cfg", "CONDA_PREFIX": "conda-meta"}
         return {
             **VARIABLES,
             **{f"LABWRIGHT_{name.upper()}": seen[name] for name in seen if name not in ("work", "tmp")},
             "LABWRIGHT_CASE": self.case,
             "LABWRIGHT_SEED": str(seed),
-            "PATH": f"{environment}/bin:/usr/local/bin:/usr/bin:/bin",
-            "VIRTUAL_ENV": str(environment),
+            "PATH": ":".join([*programs, "/usr/local/bin:/usr/bin:/bin"]),
+            **{name: seen["env"] for name, mark in kinds.items() if os.path.lexists(self.environment / mark)},
             "HOME": seen["tmp"],
             "TMPDIR": seen["tmp"],
         }
@@ -156,8 +180,11 @@ class Shell:
             case "memory":
                 return "memory", f"{self.limits.memory_mb} MB of memory"
             case "threads":
-                return "crash", f"{MAX_THREADS} processes and threads"
+                return "crash", f"{self.room.threads} processes and threads"
             case "log":
                 return "crash", f"{MAX_LOG_MB} MB of printed output"
             case "disk":
-                return "crash", f"{MAX_DISK_MB} MB in {MAX_FILES:,} files, all in readable folders"
+                return (
+                    "crash",
+                    f"{self.room.disk_mb} MB in {self.room.files:,} files, all in readable folders",
+                )

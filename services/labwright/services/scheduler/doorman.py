@@ -17,16 +17,25 @@ def pour(source: socket.socket, target: socket.socket) -> None:
         target.shutdown(socket.SHUT_WR)
 
 
+def join(inside: socket.socket) -> None:
+    with suppress(OSError), inside, socket.socket(socket.AF_UNIX) as outside:
+        inside.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        outside.connect(str(Path(__file__).with_name("socket")))
+        sending = Thread(target=pour, args=(inside, outside), daemon=True)
+        sending.start()
+        pour(outside, inside)
+        sending.join()
+
+
 def serve(listener: socket.socket) -> None:
     while True:
-        inside, outside = listener.accept()[0], socket.socket(socket.AF_UNIX)
-        outside.connect(str(Path(__file__).with_name("socket")))
-        for ends in ((inside, outside), (outside, inside)):
-            Thread(target=pour, args=ends, daemon=True).start()
+        with suppress(OSError):  # One connection that fails must not shut the door.
+            Thread(target=join, args=(listener.accept()[0],), daemon=True).start()
 
 
 if __name__ == "__main__":
     port = socket.create_server(("127.0.0.1", 0))
     Thread(target=serve, args=(port,), daemon=True).start()
     os.environ["LABWRIGHT_DOOR_URL"] = f"http://127.0.0.1:{port.getsockname()[1]}"
-    sys.exit(subprocess.call(["/bin/sh", "-c", sys.argv[1]]))
+    code = subprocess.call(["/bin/sh", "-c", sys.argv[1]])
+    sys.exit(code if code >= 0 else 128 - code)

@@ -1,162 +1,233 @@
-"""A problem's own Python environment: resolved and built once by uv, and kept in the cache."""
+"""A problem's own environment: pinned once, built once on each machine, and kept in the cache."""
 
+import asyncio
 import hashlib
 import json
-import os
 import platform
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-import uv
-
-from labwright.contracts.jobs import Environment
-from labwright.infra import places
+from labwright.contracts.base import Snapshot
+from labwright.contracts.jobs import Environment, SetUpCommand
+from labwright.contracts.problem import Problem
+from labwright.infra import locks, places, snapshots
+from labwright.infra.artifacts import Artifacts
 from labwright.infra.errors import Mendable, StepError
-from labwright.services.scheduler import cores, syscalls
+from labwright.services.scheduler import conda, cores, folders, packages, sources, workshop
 from labwright.services.scheduler.folders import Scratch
-from labwright.services.scheduler.warden import Order
+from labwright.services.scheduler.interpreter import INTERPRETER, IS_SYSTEMS, SANDBOX_PREFIX
+from labwright.services.scheduler.sandbox import Mount
+from labwright.services.scheduler.workshop import Workshop
 
-LAYOUT = 2  # Raise it when what `build` makes changes.
-PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
-PREFIX = Path(sys.base_prefix).resolve()
-INTERPRETER = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-SITE_PACKAGES = f"lib/{PYTHON}/site-packages"
-NO_DEPS = " --no-deps"  # Ends a requirement whose own dependencies are left out.
-SANDBOX_PREFIX = Path("/python")
-SANDBOX_CONFIG = "sandbox.cfg"
-SANDBOX_FILTER = "sandbox.bpf"
-# Finds `labwright_link` in an interactive problem, even if the command sets its own PYTHONPATH.
-LINK_HOOK = 'import os, sys; sys.path.extend(filter(None, [os.environ.get("LABWRIGHT_LINK")]))\n'
-
-SOURCES = re.compile(
-    r"UV_(DEFAULT_INDEX|INDEX|INDEX_URL|INDEX_STRATEGY|EXTRA_INDEX_URL|FIND_LINKS|EXCLUDE_NEWER"
-    r"|TORCH_BACKEND|CONFIG_FILE|NO_CONFIG)|PIP_INDEX_URL"
-)
-CONNECTION = re.compile(
-    r"PATH|HOME|TMPDIR|NETRC|LD_LIBRARY_PATH|XDG_(CACHE_HOME|CONFIG_HOME|CONFIG_DIRS)"
-    r"|(?i:(HTTPS?|ALL|NO)_PROXY)|SSL_(CERT_FILE|CERT_DIR|CLIENT_CERT)|(REQUESTS|CURL)_CA_BUNDLE"
-    r"|UV_(INDEX_\w+_(USERNAME|PASSWORD)|KEYRING_PROVIDER|NATIVE_TLS|SYSTEM_CERTS|INSECURE_HOST|HTTP_\w+"
-    r"|OFFLINE|CACHE_DIR|NO_CACHE)"
-)
-OUTAGE = re.compile(
-    r"Failed to fetch|error sending request|Request failed after|network (was|is|connectivity is) disabled"
-    r"|network timeout|HTTP status|could not be queried|No space left|quota exceeded",
-    re.IGNORECASE,
+LAYOUT = 3  # Raise it when what `build` makes changes.
+PRIVATE = Path("private")
+LOCK_POLL_SECONDS = 0.05
+# Finds `labwright_link` and a candidate's own packages, even if the command sets its own PYTHONPATH.
+HOOK = (
+    'import os, site, sys; sys.path.extend(filter(None, [os.environ.get("LABWRIGHT_LINK")])); '
+    'list(map(site.addsitedir, filter(None, [os.environ.get("LABWRIGHT_PACKAGES")])))\n'
 )
 
 
-async def resolve(requirements: Sequence[str], scratch: Scratch) -> Environment:
-    """Pins every package. The same requirements get the same pins for as long as the cache lasts."""
-    if not requirements:
-        return Environment(packages=())
-    kept = _place(sorted(requirements), _variables(SOURCES)).with_suffix(".txt")
-    if not kept.exists():
-        with scratch.temporary() as folder:
-            alone = [each.removesuffix(NO_DEPS) for each in requirements if each.endswith(NO_DEPS)]
-            others = [each for each in requirements if not each.endswith(NO_DEPS)]
-            pins = await _pin(folder, "alone", alone, "--no-deps")
-            # Another package may need one of those, and must then agree with its version.
-            pins |= await _pin(folder, "wanted", others, *(["--constraints=alone.pins"] if alone else []))
-            (folder / "pins.txt").write_text("\n".join(pins))
-            (folder / "pins.txt").replace(kept)
-    return Environment(packages=tuple(sorted(filter(_is_package, kept.read_text().splitlines()))))
+async def resolve(
+    artifacts: Artifacts, problem: Problem, scratch: Scratch, *, sandboxed: bool
+) -> Environment:
+    """Pins every package. The same manifest gets the same pins for as long as the cache lasts."""
+    manifest, pinned, setup = problem.manifest, Environment(packages=()), None
+    if manifest.commands.setup:
+        setup = SetUpCommand(command=manifest.commands.setup, files=await _setup_files(artifacts, problem))
+    if manifest.requirements or manifest.conda:
+        wanted = sorted(manifest.requirements), sorted(manifest.conda)
+        kept = place("environments", *wanted, sources.variables(sources.SOURCES)).with_suffix(".json")
+        async with _locked(kept):
+            if not kept.exists():
+                pinned = await _pin(manifest.requirements, manifest.conda, scratch, sandboxed)
+                kept.with_suffix(".partial").write_text(pinned.model_dump_json())
+                kept.with_suffix(".partial").replace(kept)
+        pinned = Environment.model_validate_json(kept.read_bytes())
+    return pinned.model_copy(update={"setup": setup})
 
 
-async def build(environment: Environment, scratch: Scratch, *, clean: bool = False) -> Path:
-    """The environment's folder. It appears by one rename, so nobody ever sees half of it."""
-    target = scratch.new() / "environment" if clean else _place(sorted(environment.packages))
-    if target.exists():
-        return target
-    if not all(map(_is_package, environment.packages)):
+async def build(
+    artifacts: Artifacts, environment: Environment, scratch: Scratch, *, sandboxed: bool, clean: bool = False
+) -> Path:
+    """The environment's folder."""
+    if not all(map(packages.is_package, environment.packages)):
         raise StepError("the environment lists something that is not a package")
-    with scratch.temporary() as folder:
-        draft = folder / "environment"
-        await _uv(folder, INTERPRETER, "venv", "--relocatable", "--no-project", draft.name)
-        # uv may link to one of its own Pythons through an alias, which no sandbox has.
-        (draft / "bin/python").unlink()
-        (draft / "bin/python").symlink_to(INTERPRETER)
-        if environment.packages:
-            (folder / "pins.txt").write_text("\n".join(environment.packages))
-            # Copies, since a write through a hard link would reach uv's cache and every other environment.
-            how = ("--no-deps", "--compile-bytecode", "--link-mode=copy")
-            await _uv(folder, draft / "bin/python", "pip", "install", "-r", "pins.txt", *how)
-        (draft / SANDBOX_CONFIG).write_text(
-            f"home = {SANDBOX_PREFIX / 'bin'}\ninclude-system-site-packages = false\n"
-        )
-        (draft / SANDBOX_FILTER).write_bytes(syscalls.seccomp_filter())
-        (draft / SITE_PACKAGES / "labwright_link.pth").write_text(LINK_HOOK)
-        try:
-            draft.rename(target)
-        except OSError:
-            if not target.exists():  # Otherwise another process built the same one first.
-                raise
+    identity = environment.model_dump(exclude_defaults=True) | {"packages": sorted(environment.packages)}
+    target = scratch.new() / "environment" if clean else place("environments", identity, sandboxed)
+    async with making(target) as is_missing:
+        if is_missing:
+            shop = Workshop(target, scratch, sandboxed)
+            await _fill(shop, environment)
+            if environment.setup:
+                await _set_up(shop, artifacts, environment.setup, python_of(environment))
+            _inside(target, target / PRIVATE)
+            if environment.packages or environment.setup:
+                await compile_all(shop, f'"$LABWRIGHT_ENV"/{site_packages(target).relative_to(target)}')
     return target
+
+
+def python_of(environment: Environment) -> str:
+    return conda.python_of(environment.conda) or platform.python_version()
+
+
+def site_packages(environment: Path) -> Path:
+    for found in sorted(environment.glob("lib/python*/site-packages")):
+        if found.resolve() == found and re.fullmatch(r"python[\d.]+t?", found.parent.name):
+            return found
+    raise StepError("set-up left the environment without its Python's site-packages")
 
 
 def masked(environment: Path, patterns: Sequence[str]) -> tuple[Path, ...]:
     """What the manifest's `mask` names, relative to the environment."""
-    packages = environment / SITE_PACKAGES
-    found = set()
+    root = site_packages(environment)
+    for pattern in patterns:
+        if not matches(root, [pattern]):
+            raise StepError(f"mask: {pattern!r} matches nothing under the environment's site-packages")
+    return tuple(_inside(environment, path).relative_to(environment) for path in matches(root, patterns))
+
+
+def matches(root: Path, patterns: Sequence[str]) -> list[Path]:
+    """With each module's compiled forms, and without what lies in another match."""
+    found: set[Path] = set()
     for pattern in patterns:
         try:
-            matches = [packages / pattern] if (packages / pattern).exists() else list(packages.glob(pattern))
+            found.update([root / pattern] if (root / pattern).exists() else root.glob(pattern))
         except ValueError as error:
             raise StepError(f"mask: {pattern!r} is not a valid pattern: {error}") from error
-        if not matches:
-            raise StepError(f"mask: {pattern!r} matches nothing under the environment's site-packages")
-        found.update(matches)
-        for module in (match for match in matches if match.suffix == ".py"):
-            found.update(module.parent.glob(f"__pycache__/{module.stem}.*.pyc"))
-    return tuple(sorted(path.relative_to(environment) for path in found if found.isdisjoint(path.parents)))
+    for module in [match for match in found if match.suffix == ".py"]:
+        found.update(module.parent.glob(f"__pycache__/{module.stem}.*.pyc"))
+    return sorted(path for path in found if found.isdisjoint(path.parents))
 
 
-async def _pin(folder: Path, name: str, requirements: Sequence[str], *options: str) -> set[str]:
-    if not requirements:
-        return set()
-    (folder / f"{name}.txt").write_text("\n".join(requirements))
-    plain = ("--no-header", "--no-annotate")
-    await _uv(folder, INTERPRETER, "pip", "compile", f"{name}.txt", "-o", f"{name}.pins", *plain, *options)
-    return set((folder / f"{name}.pins").read_text().splitlines())
-
-
-def _is_package(line: str) -> bool:
-    return line[:1].isalnum() and line.isprintable()
-
-
-def _place(*identity: object) -> Path:
+def place(kind: str, *identity: object) -> Path:
     key = json.dumps([LAYOUT, str(INTERPRETER), sys.version, platform.machine(), *identity], sort_keys=True)
-    folder = places.cache() / "environments"
+    folder = places.cache() / kind
     folder.mkdir(exist_ok=True)
     return folder / hashlib.sha256(key.encode()).hexdigest()[:24]
 
 
-def _variables(names: re.Pattern[str]) -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if names.fullmatch(name)}
+@asynccontextmanager
+async def making(target: Path) -> AsyncIterator[bool]:
+    """Whether the block must fill this folder. It is made in place, as conda's packages cannot be moved."""
+    ready = target.with_suffix(".ready")
+    async with _locked(target):
+        if ready.exists() and target.exists():
+            yield False
+            return
+        ready.unlink(missing_ok=True)
+        if target.exists():
+            folders.remove(target)
+        target.mkdir()
+        try:
+            yield True
+        except BaseException:
+            folders.remove(target)
+            raise
+        ready.touch()
 
 
-async def _uv(folder: Path, python: Path, *arguments: str) -> None:
-    # Only listed variables pass, because building a package runs its code.
-    variables = _variables(SOURCES) | _variables(CONNECTION)
-    if "PIP_INDEX_URL" in variables and "UV_INDEX_URL" not in variables:
-        variables.setdefault("UV_DEFAULT_INDEX", variables["PIP_INDEX_URL"])
-    options = ["--python", str(python), "--no-python-downloads", "--quiet", "--color=never"]
-    report = await cores.run(
-        Order(
-            arguments=[uv.find_uv_bin(), *arguments, *options],
-            variables=variables | {"UV_NO_WRAP": "1"},
-            folder=str(folder),
-            writable=[],
-            caps=None,
-            output_bytes=3000,
-        )
-    )
-    if report["exit_code"]:
-        reason = report["output"].strip()
-        if OUTAGE.search(reason) or report["exit_code"] > 128:
-            raise Mendable(
-                "the problem's packages could not be fetched. "
-                f"Check the network, the package index and the disk, then resume.\n{reason}"
+async def compile_all(shop: Workshop, folder: str, mounts: Sequence[Mount] = ()) -> None:
+    """Jobs cannot write there, and would each compile what they import. A file that fails is left."""
+    await shop.offline(f"python -S -m compileall -qq -j {cores.usable()} {folder}", mounts)
+
+
+@asynccontextmanager
+async def _locked(path: Path) -> AsyncIterator[None]:
+    while True:
+        with suppress(BlockingIOError):
+            lock = locks.hold(path.with_suffix(".lock"), wait=False)
+            break
+        await asyncio.sleep(LOCK_POLL_SECONDS)
+    with lock:
+        yield
+
+
+async def _pin(
+    requirements: Sequence[str], specs: Sequence[str], scratch: Scratch, sandboxed: bool
+) -> Environment:
+    base = Environment(packages=(), conda=await conda.resolve(specs, scratch) if specs else ())
+    if not requirements:
+        return base
+    with scratch.temporary() as folder:
+        shop = Workshop(folder, scratch, sandboxed)
+        await _fill(shop, base)
+        present = list(packages.installed(site_packages(folder)).values())
+        pins = await packages.resolve(shop, requirements, python_of(base), present)
+    return base.model_copy(update={"packages": tuple(sorted(pins))})
+
+
+async def _fill(shop: Workshop, environment: Environment) -> None:
+    """All that happens outside the sandbox comes first, before any package can have left a trap for it."""
+    folder, left = shop.environment, list(environment.packages)
+    if not conda.python_of(environment.conda):
+        with shop.scratch.temporary() as work:
+            if complaint := await workshop.uv_outside(
+                work, "venv", "--relocatable", "--no-project", str(folder)
+            ):
+                raise Mendable(f"an environment cannot be made in {folder.parent}.\n{complaint}")
+        # uv may link to one of its own Pythons through an alias, which no sandbox has.
+        (folder / "bin/python").unlink()
+        (folder / "bin/python").symlink_to(INTERPRETER)
+        left = await packages.unpack(shop, left)
+        if shop.sandboxed and not IS_SYSTEMS:
+            settings = (folder / "pyvenv.cfg").read_text()
+            (folder / "pyvenv.cfg").write_text(
+                re.sub(r"(?m)^home = .*", f"home = {SANDBOX_PREFIX}/bin", settings)
             )
-        raise StepError(f"requirements: they cannot be installed.\n{reason}")
+    if environment.conda:
+        await conda.install(shop, environment.conda)
+    _inside(folder, site_packages(folder) / "labwright.pth").write_text(HOOK)
+    if left:
+        cache = place("builds", environment.conda, sorted(environment.packages), shop.sandboxed)
+        await packages.install(shop, left, cache)
+
+
+async def _setup_files(artifacts: Artifacts, problem: Problem) -> Snapshot:
+    code = await snapshots.listing(artifacts, problem.code)
+    chosen: snapshots.Listing = {}
+    for name in problem.manifest.setup_files:
+        found = {
+            path: file for path, file in code.items() if name in (".", path) or path.startswith(f"{name}/")
+        }
+        if not found:
+            raise StepError(f"setup_files: the baseline's code has no file or folder {name}")
+        chosen |= found
+    return await snapshots.from_listing(artifacts, chosen)
+
+
+async def _set_up(shop: Workshop, artifacts: Artifacts, setup: SetUpCommand, version: str) -> None:
+    _inside(shop.environment, shop.environment / PRIVATE).mkdir(exist_ok=True)
+    with shop.scratch.temporary("work", "lent") as folder:
+        await snapshots.restore(artifacts, setup.files, folder / "work")
+        command, lent = setup.command, folder / "lent"
+        if "pip" not in packages.installed(site_packages(shop.environment)):
+            await _lend_pip(folder, version, lent)
+            command = f'export PYTHONPATH="$LABWRIGHT_LENT" PATH="$LABWRIGHT_LENT/bin:$PATH"; {command}'
+        outcome = await shop.online(command, [Mount("work", folder / "work", True), Mount("lent", lent)])
+    if outcome.ended.failure:
+        await workshop.fail(
+            f"`setup` failed with exit status {outcome.ended.exit_code}:", outcome, shop.scratch
+        )
+
+
+async def _lend_pip(folder: Path, version: str, lent: Path) -> None:
+    """pip is no part of the environment. Where it cannot be had, uv stands in."""
+    with suppress(Mendable):  # The command may need neither it nor the network.
+        await packages.unpack_apart(folder, ["pip"], version, lent)
+    (lent / "bin").mkdir(exist_ok=True)
+    program = "python -m pip" if (lent / "pip").exists() else "uv pip"
+    for script in (lent / "bin/pip", lent / "bin/pip3"):
+        script.write_text(f'#!/bin/sh\nexec {program} "$@"\n')
+        script.chmod(0o755)
+
+
+def _inside(environment: Path, path: Path) -> Path:
+    """What set-up left may be a link, which must not lead us or bubblewrap anywhere."""
+    if any(each.is_symlink() for each in (path, *path.parents) if environment in each.parents):
+        raise StepError(f"{path.relative_to(environment)} in the environment must not be, or lie in, a link")
+    return path

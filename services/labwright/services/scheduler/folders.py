@@ -12,7 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from labwright.infra import locks, places
+from labwright.contracts.base import Snapshot
+from labwright.infra import locks, places, snapshots
+from labwright.infra.artifacts import Artifacts
+from labwright.infra.errors import BadInput
 
 NO_FILES = hashlib.sha256().hexdigest()  # The digest of a folder without any.
 
@@ -82,6 +85,18 @@ def defuse(folder: Path) -> None:
                 path.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
             else:
                 path.unlink()
+
+
+async def keep(artifacts: Artifacts, folder: Path) -> Snapshot:
+    """Raises `BadInput` if what a command left cannot be a snapshot."""
+    try:
+        defuse(folder)
+        for path in snapshots.walk(folder):
+            if not str(path.relative_to(folder)).isprintable():
+                raise BadInput(f"{str(path.relative_to(folder))!a} is not a printable UTF-8 path")
+    except (RecursionError, OSError) as error:
+        raise BadInput("its folders are nested too deeply") from error
+    return await snapshots.capture(artifacts, folder)
 
 
 def digest(folder: Path) -> str:

@@ -4,22 +4,21 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from labwright.infra import places, programs
 from labwright.infra.errors import Mendable
-from labwright.services.scheduler.environments import (
+from labwright.services.scheduler.interpreter import (
     INTERPRETER,
+    IS_SYSTEMS,
     PREFIX,
     PYTHON,
-    SANDBOX_CONFIG,
     SANDBOX_PREFIX,
+    USR,
 )
 
-USR = Path("/usr")
-ENVIRONMENT = Path("/env")
 WAY_OUT = "Or pass --no-sandbox, which lets model-written code read your files and use the network."
 SWITCHES = {
     "kernel.unprivileged_userns_clone": ("0", "1"),
@@ -35,20 +34,30 @@ class Mount:
     name: str
     source: Path
     writable: bool = False
+    hidden: tuple[Path, ...] = ()  # Paths in it that show nothing. None may be, or lie in, a link.
+    parts: tuple["Mount", ...] = ()  # Files and folders from elsewhere, shown in it.
+
+    def holding(self, parts: Sequence["Mount"], *, sandboxed: bool) -> "Mount":
+        """Makes a place in the folder for each part."""
+        for part in parts:
+            if not sandboxed:
+                (self.source / part.name).symlink_to(part.source)
+            elif part.source.is_dir():
+                (self.source / part.name).mkdir()
+            else:
+                (self.source / part.name).touch()
+        return replace(self, parts=tuple(parts))
 
 
-def arguments(environment: Path, masked: Sequence[Path], mounts: Sequence[Mount]) -> list[str]:
-    """The start of a command line. `mounts` must have `work` and `tmp`."""
-    line: list[str | Path] = [*_isolation(programs.require("bwrap")), "--ro-bind", environment, ENVIRONMENT]
-    if not _has_system_python():
-        line += ["--ro-bind", environment / SANDBOX_CONFIG, ENVIRONMENT / "pyvenv.cfg"]
-    for path in masked:
-        is_folder = (environment / path).is_dir()
-        line += _emptied(ENVIRONMENT / path) if is_folder else ["--ro-bind", os.devnull, ENVIRONMENT / path]
+def arguments(mounts: Sequence[Mount], shown: Sequence[tuple[Path, Path]]) -> list[str]:
+    """The start of a command line. `mounts` must have `env`, `work` and `tmp`."""
+    line: list[str | Path] = [*_isolation(programs.require("bwrap"))]
     for mount in mounts:
-        line += ["--bind" if mount.writable else "--ro-bind", mount.source, f"/{mount.name}"]
+        line += _bound(mount, Path("/"))
         if mount.name == "tmp":  # On disk, where it is counted, and not in memory, where it would not be.
             line += ["--bind", mount.source, "/dev/shm"]
+    for source, place in shown:
+        line += ["--ro-bind", source, place]
     # Even with no capabilities, root could change the modes of /proc's files, which every sandbox shares.
     for folder in ("/proc", "/dev", "/"):
         line += ["--remount-ro", folder]
@@ -60,7 +69,7 @@ def why_unavailable() -> str | None:
     if sys.platform != "linux":
         return f"the sandbox needs Linux: run labwright in a Linux virtual machine. {WAY_OUT}"
     try:
-        python = INTERPRETER if _has_system_python() else SANDBOX_PREFIX / "bin" / PYTHON
+        python = INTERPRETER if IS_SYSTEMS else SANDBOX_PREFIX / "bin" / PYTHON
         line = [*_isolation(programs.require("bwrap")), str(python), "-I", "-S", "-c", ""]
         tried = subprocess.run(line, env={}, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
     except Mendable as error:
@@ -84,8 +93,16 @@ def explain(complaint: str) -> str:
     return f"the sandbox does not start ({cause}). {fix} {WAY_OUT}"
 
 
-def _has_system_python() -> bool:
-    return PREFIX in (USR, USR / "local")
+def _bound(mount: Mount, parent: Path) -> Iterator[str | Path]:
+    place = parent / mount.name
+    yield from ("--bind" if mount.writable else "--ro-bind", mount.source, place)
+    for path in mount.hidden:
+        if (mount.source / path).is_dir():
+            yield from _emptied(place / path)
+        elif (mount.source / path).exists():
+            yield from ("--ro-bind", os.devnull, place / path)
+    for part in mount.parts:
+        yield from _bound(part, place)
 
 
 def _emptied(folder: Path) -> list[str | Path]:
@@ -116,7 +133,7 @@ def _system() -> Iterator[str | Path]:
     hidden = {path for path in hidden if hidden.isdisjoint(path.parents) and path != PREFIX}
     for path in sorted(hidden):
         yield from ("--tmpfs", path)
-    if not _has_system_python():
+    if not IS_SYSTEMS:
         yield from _interpreter()
         if USR not in PREFIX.parents or not hidden.isdisjoint(PREFIX.parents):
             # The environment's `python`, and the interpreter's own library path, still lead there.

@@ -6,6 +6,11 @@ A command inherits its login session's keyring. It could read the keys there, an
 import errno
 import platform
 import struct
+import zlib
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from labwright.infra import places
 
 # Each machine's audit architecture, and its numbers for add_key, request_key and keyctl.
 KEYRING_CALLS = {"x86_64": (0xC000003E, (248, 249, 250)), "aarch64": (0xC00000B7, (217, 218, 219))}
@@ -13,6 +18,17 @@ LOAD, IF_EQUAL, IF_AT_LEAST, RETURN = 0x20, 0x15, 0x35, 0x06
 NUMBER, ARCHITECTURE = 0, 4  # Offsets into what the filter is shown.
 ALLOW, REFUSE = 0x7FFF0000, 0x00050000 | errno.ENOSYS
 X32_CALLS = 0x40000000
+
+
+def filter_file() -> Path:
+    """In the cache, where no sandbox can write."""
+    program = seccomp_filter()
+    path = places.cache() / f"sandbox-{zlib.crc32(program):08x}.bpf"
+    if not path.exists():
+        with NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(program)
+        Path(file.name).replace(path)
+    return path
 
 
 def seccomp_filter() -> bytes:

@@ -18,6 +18,7 @@ class _Side:
     """One program's runs. It has no more after a failure."""
 
     program: Program
+    keeps_outputs: bool = False
     runs: list[Attempt] = field(default_factory=list)
     files: set[str] = field(default_factory=set)  # The digests of what its runs wrote,
     printed: set[str] = field(default_factory=set)  # and of their standard output.
@@ -40,6 +41,8 @@ class _Side:
             if files not in self.files or not job.manifest.commands.score:
                 await run.score_output()
                 await run.read_metrics()
+            if self.keeps_outputs and len(self.runs) == 1:
+                await run.keep_outputs()
             self.files.add(files)
             self.printed.add(await asyncio.to_thread(_digest, run.log("run") / "stdout"))
 
@@ -53,6 +56,7 @@ class _Side:
         result = await last.finished()
         update: dict[str, object] = {"seconds": sum(run.seconds for run in self.runs)}
         if not result.failure:
+            update |= {"outputs": self.runs[0].outputs, "outputs_dropped": self.runs[0].outputs_dropped}
             timed = [run.ended["run"] for run in self.runs[last.manifest.timed.warmups :]]
             update["metrics"] = _worst([run.values for run in self.runs], last.manifest.guards) | {
                 "seconds": round(median(end.seconds for end in timed), 6),
@@ -62,13 +66,15 @@ class _Side:
         return result.model_copy(update=update)
 
 
-async def measure(attempt: Attempt, scratch: folders.Scratch, baseline: Program) -> JobFinished:
+async def measure(
+    attempt: Attempt, scratch: folders.Scratch, baseline: Program, keep_outputs: bool
+) -> JobFinished:
     """A job that names no reference runs beside the baseline, so that its output is still checked."""
     job, plan = attempt.job, attempt.manifest.timed
     if attempt.failure:
         failed = await attempt.finished()
         return failed.model_copy(update={"beside": failed if job.beside else None})
-    code = _Side(Program(code=job.code, parameters=job.parameters))
+    code = _Side(Program(code=job.code, parameters=job.parameters), keep_outputs)
     sides = (
         [code] if job.beside is None and code.program == baseline else [_Side(job.beside or baseline), code]
     )

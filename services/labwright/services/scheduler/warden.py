@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NoReturn, NotRequired, TypedDict
 
-from labwright.services.scheduler.census import PROC, Family, memory_of, writes_too_much
+from labwright.services.scheduler.census import MAX_FILES, PROC, Clock, Family, memory_of, writes_too_much
 
 CHANNEL = 0
 STATUS_FD = 100
@@ -39,6 +39,7 @@ class Caps(TypedDict):
     threads: int
     disk: int
     log: int
+    files: NotRequired[int]
 
 
 class Order(TypedDict):
@@ -53,6 +54,9 @@ class Order(TypedDict):
     log: NotRequired[str | None]  # A folder for all that it prints, as `stdout` and, the rest, `output`.
     descriptors: NotRequired[list[tuple[int, str, int]]]  # Files to open for it: number, path and flags.
     until: NotRequired[str | None]  # It is stopped once this file exists.
+    clock: NotRequired[
+        str | None
+    ]  # A file of the time and memory that earlier tries used. It goes on from there.
 
 
 class Report(TypedDict):
@@ -123,7 +127,7 @@ class Watch:
         self.exit_code: int | None = None
         self.exceeded: Limit | None = None
         self.stopped = self.disk_was_full = self.log_was_lost = False
-        self.peak_memory = self.logged = 0
+        self.logged = 0
         self.cpu_seconds = self.signalled = 0.0
         self.kept = {name: bytearray() for name in ("output", "status")}
         log = order.get("log")
@@ -132,7 +136,9 @@ class Watch:
         # The handler runs even in the middle of a check, so no check delays the clock.
         signal.signal(signal.SIGCHLD, lambda *_: setattr(self, "signalled", time.monotonic()))
         self.readers = {reader: name for name, (reader, _) in pipes.items()}
-        self.started = self.disk_due = time.monotonic()
+        self.clock = Clock(order.get("clock"))
+        self.peak_memory = self.clock.peak_memory
+        self.started = self.disk_due = time.monotonic() - self.clock.seconds
         self.pid = os.fork()
         if self.pid == 0:
             stdout = pipes["stdout" if order.get("split_stdout") else "output"]
@@ -146,6 +152,7 @@ class Watch:
             self._follow()
             seconds = (time.monotonic() if self.exit_code is None else self.signalled) - self.started
         finally:
+            self.clock.note(time.monotonic() - self.started, self.peak_memory, last=True)
             self._end_all()
         for reader in self.readers:
             while self._read(reader):
@@ -184,6 +191,7 @@ class Watch:
                 if self.exit_code is None and (now := time.monotonic()) >= due:
                     self.stopped = until is not None and Path(until).exists()
                     self.exceeded = self._check(self.family.census(), now - self.started)
+                    self.clock.note(now - self.started, self.peak_memory)
                     due = time.monotonic() + POLL_SECONDS
 
     def _check(self, members: dict[int, tuple[int, int]], seconds: float) -> Limit | None:
@@ -198,7 +206,9 @@ class Watch:
         if self.peak_memory > caps["memory"]:
             return "memory"
         if (now := time.monotonic()) >= self.disk_due:
-            if writes_too_much(self.order["writable"], list(members), caps["disk"]):
+            if writes_too_much(
+                self.order["writable"], list(members), caps["disk"], caps.get("files", MAX_FILES)
+            ):
                 return "disk"
             with suppress(FileNotFoundError):
                 disk = os.statvfs(self.order["folder"])

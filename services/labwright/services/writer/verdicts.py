@@ -28,4 +28,4 @@ async def deliver_verdict(work: Work, request: DeliverVerdict) -> Delivered:
     if isinstance(findings, Race):
         files["evidence.png"] = await asyncio.to_thread(draw, account, findings, request.reason)
         code = work.started.candidates[findings.finalist] if findings.finalist else code
-    return await delivery.with_code(work, code, files)
+    return await delivery.with_code(work, code, files, await delivery.outputs(work, findings))
