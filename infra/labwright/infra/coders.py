@@ -92,7 +92,8 @@ def _installed(command: str) -> Program:
     environment = program.parent.parent
     if opening.startswith(b"#!") and (environment / "pyvenv.cfg").is_file():
         mounts = {"agent": program, "agent_packages": _packages_of(environment)}
-        return Program(("python", "-I", "-S", "-c", WITH_PACKAGES, "/agent", *arguments), mounts)
+        python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()  # Every sandbox has it.
+        return Program((str(python), "-I", "-S", "-c", WITH_PACKAGES, "/agent", *arguments), mounts)
     # Never the program's folder, which could hold anything of the user's.
     words, mounts = ["/agent"], {"agent": program}
     if modules := [folder for folder in program.parents if folder.name == "node_modules"]:

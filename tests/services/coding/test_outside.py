@@ -22,6 +22,7 @@ from labwright.infra.models import calls, prices
 from labwright.infra.models.conversation import Tokens
 from labwright.infra.worker import Scope
 from labwright.services.coding.handlers import HANDLERS
+from labwright.services.scheduler.outside import session
 from labwright.tools import bundle
 from labwright.tools.hosting import assemble
 from tests.infra.models.steps import CLAUDE, GEMINI, GPT, balance, logged_calls, resume
@@ -176,18 +177,18 @@ async def test_a_change_is_accepted_recorded_and_paid_for_with_no_key_in_sight(s
     assert "LABWRIGHT_INPUT=/input" in seen
     assert "labels" not in seen
 
-    (session,) = await study.sessions()
-    assert "+ERROR = 1" in await study.log.artifacts.text(session.diff)
-    assert "sed -i" in await study.log.artifacts.text(session.transcript)
+    (only,) = await study.sessions()
+    assert "+ERROR = 1" in await study.log.artifacts.text(only.diff)
+    assert "sed -i" in await study.log.artifacts.text(only.transcript)
     events = [entry.data for entry in await study.log.read(subjects.everything(study.run))]
     await bundle.copy_named(events, study.log.artifacts, FolderArtifacts(tmp_path))
     stored = [*events, *(path.read_bytes() for path in tmp_path.iterdir())]
     assert not any(key.encode() in data for key in KEYS.values() for data in stored)
     compute = await study.log.last(subjects.ledger(study.run, "job_seconds"))
-    assert compute.event.spent > session.seconds > 0
+    assert compute.event.spent > only.seconds > 0
 
 
-@agents()
+@agents("claude-code")
 async def test_a_rejection_and_a_trial_go_back_to_it(study, coder):
     brain = script([setting("oops"), DONE], NameError=[setting(1), "try_it"], trial=[DONE])
     await study.start(coder, brain)
@@ -205,7 +206,7 @@ async def test_an_acp_agent_may_use_any_provider(study, acp, model):
     await study.check_cost(model)
 
 
-@agents("acp")
+@agents("claude-code")
 async def test_the_budget_pauses_it_and_a_resume_goes_on_from_its_work(study, coder):
     def brain(conversation):
         if outcome_in(conversation):
@@ -215,14 +216,14 @@ async def test_the_budget_pauses_it_and_a_resume_goes_on_from_its_work(study, co
     await study.start(coder, brain, budget=1.2)
     assert "budget reached" in await study.pause_reason()
     assert len(study.fake.billed) == 1
-    assert [session.ending for session in await study.sessions()] == ["stopped"]
+    assert [each.ending for each in await study.sessions()] == ["stopped"]
     await resume(study.log, study.started, budget=10)
     assert "ERROR = 1" in (await study.files())["main.py"]
     assert "+ERROR = 1" in "".join(study.fake.requests[-1].texts)
     await study.check_cost()
 
 
-@agents()
+@agents("claude-code")
 async def test_a_worker_that_takes_over_keeps_the_paid_work(study, coder):
     await study.start(coder, script([setting(1), shell("sleep 100")], cut=[DONE]))
     async with study.working():
@@ -268,12 +269,31 @@ async def test_a_providers_fault_pauses_the_run_and_is_not_the_ideas(study, acp,
     assert "ERROR = 1" in (await study.files())["main.py"]
 
 
+@long
 async def test_an_agent_that_cannot_start_pauses_the_run_and_ours_can_take_over(study):
     edit = ToolCall("edit_file", {"path": "main.py", "old": "= 2", "new": "= 1"})
     await study.start("acp:ls --no-such-flag", script([[edit], json.dumps({"status": "done", "notes": ""})]))
     assert "no-such-flag" in (await study.pause_reason()).partition("status 2")[2]
     await resume(study.log, study.started, coder="own")
     assert "ERROR = 1" in (await study.files())["main.py"]
+
+
+@long
+async def test_its_time_limit_ends_a_session_and_the_next_is_told(study, acp, monkeypatch):
+    monkeypatch.setattr(session, "limits_for", lambda run: run.model_copy(update={"seconds": 8}))
+    await study.start(acp, script([setting(1), shell("sleep 100")], seconds=[DONE]))
+    assert "ERROR = 1" in (await study.files())["main.py"]
+    assert "limit of 8 seconds" in outcome_in(study.fake.requests[-1])
+
+
+@long
+async def test_claude_code_edits_and_searches_with_its_own_tools(study):
+    path = {"file_path": "/work/main.py"}
+    look = [ToolCall("Read", path), ToolCall("Grep", {"pattern": "ERROR ="})]
+    edit = [ToolCall("Edit", path | {"old_string": "= 2", "new_string": "= 1"})]
+    await study.start("claude-code", script([look, edit, DONE]))
+    assert "ERROR = 1" in (await study.files())["main.py"]
+    assert "main.py" in dict(study.fake.requests[-1].tool_results)["Grep"]
 
 
 @long

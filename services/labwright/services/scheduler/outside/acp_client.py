@@ -19,6 +19,7 @@ class _Client:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         self._saying = ""
+        self._latest_call = ""
 
     def said(self) -> str:
         """The text since its last tool call."""
@@ -33,7 +34,10 @@ class _Client:
         options: list[schema.PermissionOption],
         **_: Any,
     ) -> schema.RequestPermissionResponse:
-        self._note("tool", tool_call)
+        if (
+            tool_call.tool_call_id != self._latest_call
+        ):  # Not every agent announces a call that it asks about.
+            self._note("tool", tool_call)
         # Once only, since an agent may save a lasting permission in the code folder.
         for kind in ("allow_once", "allow_always"):
             for option in (option for option in options if option.kind == kind):
@@ -54,6 +58,7 @@ class _Client:
         self, kind: str, call: schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
     ) -> None:
         if kind == "tool":
+            self._latest_call = call.tool_call_id
             self.said()
         if details := call.model_dump(mode="json", include=DETAILS, exclude_none=True):
             self._transcript.add(kind, details)

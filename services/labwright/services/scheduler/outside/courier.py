@@ -14,7 +14,7 @@ from labwright.infra.errors import BadInput, Interrupted, Mendable
 from labwright.infra.log import TransportError
 from labwright.infra.work import Work
 from labwright.services.scheduler.outside.channel import Transcript
-from labwright.services.scheduler.outside.checkpoints import Checkpoints
+from labwright.services.scheduler.outside.live_folder import LiveFolder
 
 BODY_BYTES = 32 * 2**20
 HEADERS = (b"anthropic-version", b"anthropic-beta")
@@ -28,9 +28,10 @@ class Courier:
     """One session's requests, one at a time."""
 
     work: Work
-    checkpoints: Checkpoints
+    workspace: LiveFolder
     transcript: Transcript
     dismissed: asyncio.Event = field(default_factory=asyncio.Event)
+    fault: Exception | None = None  # Ours, and so for the session to raise.
     _began: float = field(default_factory=time.monotonic)
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     _calls: int = 0
@@ -58,9 +59,11 @@ class Courier:
                 return 413, "text/plain", b""
         if request.method != b"POST":
             return 404, "text/plain", b""
-        with suppress(Interrupted, Mendable, TransportError):
+        try:
             if not self.dismissed.is_set() and (answer := await self._carry(request, bytes(body))):
                 return answer.status, answer.content_type, await self.work.artifacts.get(answer.body)
+        except (Interrupted, Mendable, TransportError, OSError) as error:
+            self.fault = error
         self.dismissed.set()
         # An error would have the agent retry or give up, and either could change the workspace.
         return await asyncio.Future[tuple[int, str, bytes]]()
@@ -68,7 +71,7 @@ class Courier:
     async def _carry(self, request: h11.Request, body: bytes) -> AgentAnswered | None:
         work, artifacts = self.work, self.work.artifacts
         with suppress(BadInput):  # The agent may yet tidy up. Until then, the last snapshot stands.
-            await self.checkpoints.take()
+            await self.workspace.snapshot()
         asked = AgentAsked(
             call=f"{work.step}/call.{self._calls}",
             path=request.target.partition(b"?")[0].decode()[:200],
@@ -78,7 +81,7 @@ class Courier:
                 if name in HEADERS and value.isascii()
             },
             body=tuple([await artifacts.put(piece) for piece in SEAM.split(body, MOST_PIECES) if piece]),
-            workspace=self.checkpoints.latest,
+            workspace=self.workspace.latest,
             transcript=await artifacts.put(self.transcript.news()),
             seconds=round(time.monotonic() - self._began, 3),
         )

@@ -24,8 +24,8 @@ from labwright.services.scheduler.commands import Ended, Wiring
 from labwright.services.scheduler.door import door, through_door
 from labwright.services.scheduler.executor import Executor
 from labwright.services.scheduler.outside.channel import AgentFailed, Channel, Transcript, open_channel
-from labwright.services.scheduler.outside.checkpoints import Checkpoints
 from labwright.services.scheduler.outside.courier import Courier
+from labwright.services.scheduler.outside.live_folder import LiveFolder
 from labwright.services.scheduler.sandbox import Mount
 
 SECONDS, RUNS, MEMORY_MB = 1800, 3, 2048
@@ -66,18 +66,18 @@ async def hold(work: Work, request: RunAgent, executor: Executor) -> AgentFinish
     async with executor.attempt(job) as attempt:
         if failure := attempt.failure:
             raise StepError(f"the agent has no input, because `prepare` failed ({failure.kind})")
-        checkpoints = Checkpoints(work.artifacts, attempt.folder / "run/work", request.workspace, files)
+        workspace = LiveFolder(work.artifacts, attempt.folder / "run/work", request.workspace, files)
         # The core comes first, so that no client gives up on an agent that still waits for one.
         async with cores.core():
             await work.allowance()
             attempt.shell = replace(attempt.shell, limits=limits_for(job.limits), has_core=True)
-            ending, said = await _run(work, request, attempt, Courier(work, checkpoints, transcript))
+            ending, said = await _run(work, request, attempt, Courier(work, workspace, transcript))
         try:
-            await checkpoints.take_last()
+            await workspace.last_snapshot()
         except BadInput as error:
             ending, said = "failed", f"its latest changes to the code folder were undone, because {error}"
         text = "".join(transcript.entries)
-        return await _finished(work, request, ending, said, checkpoints.latest, text, attempt.seconds)
+        return await _finished(work, request, ending, said, workspace.latest, text, attempt.seconds)
 
 
 async def cut_off(work: Work, request: RunAgent, asked: Sequence[AgentAsked]) -> AgentFinished:
@@ -101,7 +101,7 @@ async def _run(work: Work, request: RunAgent, attempt: Attempt, courier: Courier
         return await _supervise(
             attempt.run(through_door(_command(program, client, request.model)), wiring),
             client.converse(channel, courier.transcript, instructions, prompt),
-            _until_unwanted(work, courier.dismissed),
+            _until_unwanted(work, courier),
             stop,
         )
 
@@ -148,14 +148,16 @@ async def _supervise(
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _until_unwanted(work: Work, dismissed: asyncio.Event) -> None:
+async def _until_unwanted(work: Work, courier: Courier) -> None:
     """Returns on a pause, a cancel or a dismissal, or once another worker has given the session up."""
     answer = subjects.answer(work.run, work.service, work.step)
     with suppress(Interrupted):
-        while not dismissed.is_set() and not await work.log.last(answer):
+        while not courier.dismissed.is_set() and not await work.log.last(answer):
             await work.allowance()
             with suppress(TimeoutError):
-                await asyncio.wait_for(dismissed.wait(), GATE_POLL_SECONDS)
+                await asyncio.wait_for(courier.dismissed.wait(), GATE_POLL_SECONDS)
+        if courier.fault:
+            raise courier.fault
 
 
 async def _finished(

@@ -16,7 +16,7 @@ MEMORY_FILES = frozenset({"AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.m
 Stamp = tuple[int, int, int]
 
 
-class Checkpoints:
+class LiveFolder:
     """It reads only the files that changed, and leaves out the agent's own."""
 
     def __init__(self, artifacts: Artifacts, folder: Path, start: Snapshot, files: snapshots.Listing) -> None:
@@ -26,7 +26,7 @@ class Checkpoints:
         self._given = files.keys()
         self._known: dict[str, tuple[Stamp, snapshots.File]] = {}
 
-    async def take(self) -> Snapshot:
+    async def snapshot(self) -> Snapshot:
         """Raises `BadInput` if the workspace cannot be a snapshot as it stands."""
         try:
             found = await asyncio.to_thread(self._read)
@@ -43,10 +43,10 @@ class Checkpoints:
         self.latest = await snapshots.from_listing(self._artifacts, files)
         return self.latest
 
-    async def take_last(self) -> Snapshot:
+    async def last_snapshot(self) -> Snapshot:
         """Once the agent is gone. It trusts no clock, since two writes can share a tick."""
         self._known.clear()
-        return await self.take()
+        return await self.snapshot()
 
     def _read(self) -> dict[str, tuple[os.stat_result, bytes | None]]:
         found: dict[str, tuple[os.stat_result, bytes | None]] = {}
