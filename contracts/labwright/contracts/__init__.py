@@ -12,8 +12,10 @@ from labwright.contracts.lifecycle import (
     RunStarted,
 )
 from labwright.contracts.problem import Manifest
+from labwright.contracts.steps.drafting import DraftApproved
 
 __all__ = [
+    "DraftApproved",
     "Event",
     "GuidanceGiven",
     "Manifest",

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from labwright.contracts.base import Answer, Artifact, Digest, Event, Frozen, Request, Service, Snapshot
-from labwright.contracts.problem import Problem
+from labwright.contracts.problem import DataName, Mounted, Problem
 from labwright.contracts.settings import Allowance, Effort, Settings
 
 FORMAT = 2
@@ -14,7 +14,7 @@ RUN_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 RunName = Annotated[str, Field(pattern=RUN_NAME)]
 Outcome = Literal["improved", "no_improvement", "cancelled", "failed"]
 AuditStatus = Literal["passed", "failed", "unverified"]
-Task = Literal["study", "compare", "check", "review", "audit"]
+Task = Literal["study", "init", "compare", "check", "review", "audit"]
 MAX_CANDIDATES = 2000
 Host = Annotated[
     Literal["lab", "command"],
@@ -28,11 +28,18 @@ class ProblemSubmitted(Event):
     type: Literal["ProblemSubmitted"] = "ProblemSubmitted"
     run: RunName
     source: str | None = Field(
-        default=None, description="A git URL, `sha256:<digest>` of an uploaded archive, or an allowed folder."
+        default=None, description="A git URL, `sha256:<digest>` of an uploaded archive, or an allowed path."
     )
+    paper: str | None = Field(
+        default=None, description="For a source with no manifest: an arXiv id, an upload or an allowed path."
+    )
+    data: dict[DataName, str] = Field(
+        default={}, max_length=100, description="By name, allowed paths to mount read-only."
+    )
+    approved: bool = Field(default=False, description="Study a drafted problem without waiting for a person.")
     goal: str | None = Field(default=None, description="Beside `source`, it replaces the manifest's goal.")
-    task: Literal["study", "compare", "check"] = Field(
-        default="study", description="`compare` and `check` need no model."
+    task: Literal["study", "init", "compare", "check"] = Field(
+        default="study", description="`init` only drafts a problem. `compare` and `check` need no model."
     )
     candidates: dict[Annotated[str, Field(pattern=r"\S", max_length=255)], str] = Field(
         default={},
@@ -64,6 +71,17 @@ class ProblemRejected(Event):
     reason: str
 
 
+class Repository(Frozen):
+    """Code as its authors left it, with no manifest."""
+
+    name: str
+    folder: Snapshot = Field(description="The code as `original/`, the paper, and the start of a manifest.")
+    paper: Artifact | None = Field(description="The paper's text.")
+    goal: str
+    data: dict[DataName, Mounted]
+    remarks: tuple[str, ...] = Field(description="What was left out of the copy, or changed in it.")
+
+
 class RunStarted(Event):
     """A run's first event. It freezes the problem and the settings."""
 
@@ -74,7 +92,9 @@ class RunStarted(Event):
     release: str = Field(description="The labwright release that started the run.")
     host: Host
     secret: str = Field(description="Every seed derives from it. No prompt holds it.")
-    problem: Problem | None = Field(description="None only in a `review`.")
+    problem: Problem | None = Field(description="None in a `review`, and where one is to be drafted.")
+    repository: Repository | None = Field(default=None, description="What the problem is drafted from.")
+    approved: bool = Field(default=False, description="Whether its draft needs no approval.")
     settings: Settings
     allowance: Allowance
     task: Task = "study"
@@ -85,7 +105,12 @@ class RunStarted(Event):
 
     @property
     def title(self) -> str:
-        return self.problem.manifest.title if self.problem else ""
+        return (
+            self.problem.manifest.title if self.problem else self.repository.name if self.repository else ""
+        )
+
+    def with_problem(self, drafted: Problem) -> Self:
+        return self.model_copy(update={"problem": drafted})
 
     @property
     def given(self) -> Problem:

@@ -7,6 +7,8 @@ from labwright.contracts.jobs import Evidence
 from labwright.contracts.papers import Check
 
 Stage = Literal[
+    "drafting",
+    "approval",
     "baseline",
     "race",
     "ideas",

@@ -5,6 +5,7 @@ from typing import Literal
 
 from labwright.contracts import subjects
 from labwright.contracts.lifecycle import RunCancelled, RunPaused, RunResumed, RunStarted
+from labwright.contracts.steps.drafting import DRAFT_STEP, ProblemDrafted
 from labwright.infra.log import Log
 
 State = Literal["open", "paused", "cancelled", "finished"]
@@ -24,8 +25,14 @@ def worker_name(run: str | None) -> str:
 
 
 async def start_of(log: Log, run: str) -> RunStarted | None:
+    """The run's first event, with its problem if that has since been drafted."""
     entry = await log.last(subjects.started(run))
-    return entry.event if entry and isinstance(entry.event, RunStarted) else None
+    if not (entry and isinstance(started := entry.event, RunStarted)):
+        return None
+    draft = await log.last(subjects.answer(run, "coding", DRAFT_STEP)) if started.repository else None
+    if draft and isinstance(draft.event, ProblemDrafted):
+        return started.with_problem(draft.event.problem)
+    return started
 
 
 async def gate_of(log: Log, started: RunStarted) -> Gate:

@@ -213,5 +213,7 @@ class Account:
     def _on_trust(self) -> Iterator[str]:
         if self.manifest.self_reported:
             yield "The metrics are self-reported: the method's own code gave them, and no harness scored it."
+        if self.started.repository:
+            yield "The harness was drafted by a model, from the authors' repository."
         if not self.started.settings.sandbox:
             yield "The experiments ran without a sandbox, so nothing kept the code from the harness's files."

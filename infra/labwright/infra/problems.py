@@ -1,21 +1,21 @@
 """Reads a problem's folder, and freezes it as artifacts."""
 
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from fnmatch import fnmatch
-from functools import cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
 from pydantic import TypeAdapter, ValidationError
 
 from labwright.contracts.base import Artifact, Snapshot
 from labwright.contracts.codec import explain
-from labwright.contracts.problem import Manifest, Problem, Space
+from labwright.contracts.problem import Manifest, Mounted, Problem, Space
 from labwright.infra import snapshots
 from labwright.infra.artifacts import Artifacts
 from labwright.infra.errors import BadInput
+from labwright.infra.ignoring import KEY_FILES as KEY_FILES
+from labwright.infra.ignoring import SECRETS as SECRETS
+from labwright.infra.ignoring import skipper
 from labwright.infra.literature.files import read_bytes
 from labwright.infra.literature.library import library_text
 from labwright.infra.literature.papers import paper_text
@@ -23,10 +23,6 @@ from labwright.infra.literature.papers import paper_text
 MANIFEST = "problem.toml"
 SPACE = "parameters.toml"
 STYLE_FILES = (".sty", ".bst")
-SECRETS = (".env", ".env.*", ".envrc", ".netrc", ".pypirc", ".npmrc", ".git-credentials", ".ssh", ".aws")
-KEY_FILES = ("*.pem", "*.key", "id_rsa*", "id_ed25519*", "id_ecdsa*")
-# What marks a folder as a virtual environment, or as an earlier study's bundle.
-NOT_SOURCE = (("pyvenv.cfg",), ("events.jsonl", "artifacts"))
 
 
 def manifest_path(problem: Path) -> Path:
@@ -36,22 +32,31 @@ def manifest_path(problem: Path) -> Path:
 def read_manifest(path: Path) -> Manifest:
     with _naming(path.name):
         if not path.is_file():
-            raise BadInput(f"there is no such file in {path.parent}")
-        try:
-            return Manifest.model_validate(tomllib.loads(read_bytes(path).decode("utf-8-sig")))
-        except ValidationError as error:
-            raise BadInput(explain(error, Manifest)) from error
+            raise BadInput(f"there is no such file in {path.parent}; `labwright init` drafts one")
+        return manifest_from(tomllib.loads(read_bytes(path).decode("utf-8-sig")))
+
+
+def manifest_from(keys: Mapping[str, object]) -> Manifest:
+    try:
+        return Manifest.model_validate(keys)
+    except ValidationError as error:
+        raise BadInput(explain(error, Manifest)) from error
 
 
 async def freeze(
-    artifacts: Artifacts, path: Path, manifest: Manifest, others: Iterable[Path] = ()
+    artifacts: Artifacts,
+    path: Path,
+    manifest: Manifest,
+    others: Iterable[Path] = (),
+    data: Mapping[str, Mounted] | None = None,
 ) -> Problem:
     """Raises `BadInput`, naming the field, for anything that the manifest names and that cannot be used.
 
-    `others` are the candidates' folders, which may lie inside the problem's.
+    `others` are the candidates' folders, which may lie inside the problem's. So may `data`, which the caller
+    has mounted, because only it knows which paths are allowed.
     """
-    root = path.parent.resolve()
-    apart = {*_not_code(path, manifest), *others}
+    root, data = path.parent.resolve(), dict(data or {})
+    apart = {*_not_code(path, manifest), *others, *(Path(each.path) for each in data.values())}
 
     def inside(name: str, kind: str) -> Path:
         found = (root / name).resolve()
@@ -71,7 +76,7 @@ async def freeze(
             ):
                 raise BadInput("must lie outside the harness folder")
             # A harness keeps its ignored files, which are usually its data.
-            skip = _skipper(root, apart, honour_gitignore=not trusted)
+            skip = _without_links(root, skipper(root, apart, honour_gitignore=not trusted))
             return await snapshots.capture(artifacts, inside(name, "folder"), skip)
 
     async def document(field: str, name: str | None, read: Callable[[Path], str]) -> Artifact | None:
@@ -92,6 +97,7 @@ async def freeze(
     return Problem(
         style=await style(manifest.style) if manifest.style else None,
         manifest=manifest,
+        data=data,
         paper=await document("paper", manifest.paper, paper_text),
         references=await document("references", manifest.references, library_text),
         harness=await folder("harness", manifest.harness) if manifest.harness else None,
@@ -107,6 +113,7 @@ async def freeze_candidate(
     root, harness = path.parent.resolve(), problem.manifest.harness
     base, not_code = root / problem.manifest.code, _not_code(path, problem.manifest)
     # Where the code's folder holds the harness, so does a copy of it.
+    not_code |= {Path(each.path) for each in problem.data.values()}
     copies = (folder / each.relative_to(base) for each in not_code if each.is_relative_to(base))
     apart = {*not_code, *copies, *others}
     with _naming(f"candidate {folder.name}"):
@@ -115,7 +122,7 @@ async def freeze_candidate(
         if harness and folder.is_relative_to((root / harness).resolve()):
             raise BadInput("must lie outside the harness folder")
         # A link is left out, as it is from a job's output, so that one candidate cannot stop a race.
-        skip = _skipper(folder, apart, honour_gitignore=True)
+        skip = skipper(folder, apart, honour_gitignore=True)
         code = await snapshots.capture(artifacts, folder, lambda each: each.is_symlink() or skip(each))
         await space_of(artifacts, problem, code)
         return code
@@ -150,32 +157,15 @@ def _naming(place: str) -> Iterator[None]:
         raise BadInput(f"{place}: {error}") from error
 
 
-def _skipper(root: Path, apart: set[Path], *, honour_gitignore: bool) -> Callable[[Path], bool]:
-    @cache
-    def rules(folder: Path) -> GitIgnoreSpec:
-        file = folder / ".gitignore"
-        return GitIgnoreSpec.from_lines(file.read_text("utf-8-sig").splitlines() if file.is_file() else [])
-
-    def ignored(path: Path) -> bool:
-        for folder in path.parents[: len(path.relative_to(root).parts)]:
-            name = path.relative_to(folder).as_posix() + ("/" if path.is_dir() else "")
-            if (verdict := rules(folder).check_file(name).include) is not None:
-                return verdict
-        return False
-
-    def skip(path: Path) -> bool:
-        if (
-            path in apart
-            or any(fnmatch(path.name, pattern) for pattern in SECRETS + KEY_FILES)
-            or (path.is_dir() and any(all((path / name).exists() for name in names) for names in NOT_SOURCE))
-            or (honour_gitignore and ignored(path))
-        ):
+def _without_links(root: Path, skip: Callable[[Path], bool]) -> Callable[[Path], bool]:
+    def checked(path: Path) -> bool:
+        if skip(path):
             return True
         if path.is_symlink():
             raise BadInput(f"{path.relative_to(root)} is a link; put the file itself there")
         return False
 
-    return skip
+    return checked
 
 
 def read_paper(path: Path) -> str:

@@ -100,9 +100,10 @@ class Worker:
         self.consume(handlers.service, subject, handlers.slots, lambda entry: self._answer(handlers, entry))
 
     async def start_of(self, run: str) -> RunStarted | None:
-        if run not in self._starts and (started := await control.start_of(self.log, run)):
+        started = self._starts.get(run) or await control.start_of(self.log, run)
+        if started and (started.problem or not started.repository):  # Nothing in it can change any more.
             self._starts[run] = started
-        return self._starts.get(run)
+        return started
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -17,7 +17,7 @@ async def unpacked(tmp_path, *members):
             archive.addfile(member)
     artifacts = FolderArtifacts(tmp_path / "store")
     source = f"sha256:{await artifacts.store(packed.getvalue())}"
-    async with sources.folder(source, artifacts, [], "source") as folder:
+    async with sources.opened(source, artifacts, [], "source") as folder:
         return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir())
 
 

@@ -66,12 +66,12 @@ async def host_lab(worker: Worker, ready: Callable[[], None], say: Callable[[str
 
 
 async def follow(log: Log, summary: Summary, show: Callable[[Entry], None]) -> None:
-    """Keeps the summary current until the run finishes or pauses."""
+    """Keeps the summary current until the run finishes, pauses or waits for approval."""
     async with aclosing(log.follow(subjects.everything(summary.run), summary.sequence)) as entries:
         async for entry in entries:
             summary.add(entry)
             show(entry)
-            if summary.finished or summary.paused:
+            if summary.is_still:
                 return
 
 

@@ -13,6 +13,14 @@ from labwright.contracts.notes import Audited, Decided, StageBegan
 from labwright.contracts.papers import Check, Review
 from labwright.contracts.problem import Timed
 from labwright.contracts.spending import LedgerUpdated, ModelCalled
+from labwright.contracts.steps.drafting import (
+    DRAFT_STEP,
+    ApprovalFound,
+    AwaitApproval,
+    DraftApproved,
+    ProblemDrafted,
+    approval_subject,
+)
 from labwright.contracts.steps.referee import DeliverVerdict
 from labwright.contracts.steps.review import PaperReviewed
 from labwright.contracts.steps.writer import Deliver
@@ -46,6 +54,8 @@ class Summary:
     finished: RunFinished | None = None
     delivery: Deliver | None = None
     verdict: DeliverVerdict | None = None
+    drafted: ProblemDrafted | None = None
+    is_approved: bool = False
     checks: tuple[Check, ...] = ()
     review: Review | None = None
     decisions: list[Decided] = field(default_factory=list)
@@ -59,7 +69,7 @@ class Summary:
         first, *rest = entries
         if not isinstance(first.event, RunStarted):
             raise BadInput(f"this release cannot read the run's first event: {first.event}")
-        summary = cls(first.event, first.event, first.sequence)
+        summary = cls(first.event, first.event, first.sequence, is_approved=first.event.approved)
         for entry in rest:
             summary.add(entry)
         return summary
@@ -85,6 +95,14 @@ class Summary:
                 self.delivery = event
             case DeliverVerdict():
                 self.verdict = event
+            case ProblemDrafted() if self.started.repository and entry.step == DRAFT_STEP:
+                self.drafted, self.started = event, self.started.with_problem(event.problem)
+            case DraftApproved() if entry.subject == approval_subject(self.run):
+                self.is_approved = True
+            case AwaitApproval():
+                self.verdict = DeliverVerdict(findings=event.checkup, outcome="no_improvement", reason="")
+            case ApprovalFound():
+                self.verdict = None
             case Audited():
                 self.checks = event.checks
             case PaperReviewed() if self.started.task == "review":
@@ -101,6 +119,15 @@ class Summary:
         return self.started.run
 
     @property
+    def awaits_approval(self) -> bool:
+        return self.started.task == "study" and bool(self.verdict) and not (self.is_approved or self.finished)
+
+    @property
+    def is_still(self) -> bool:
+        """Whether nothing more will happen unless a person acts."""
+        return bool(self.finished or self.paused or self.awaits_approval)
+
+    @property
     def spent(self) -> float:
         return sum(call.cost for call in self.calls.values())
 
@@ -114,7 +141,7 @@ class Summary:
     @property
     def commands_run(self) -> int:
         """How often `run` was executed."""
-        timed = self.started.given.manifest.timed if self.results else Timed()
+        timed = self.started.given.manifest.timed if self.started.problem else Timed()
         each_timed = 2 * (timed.warmups + timed.repeats)
         ran = (job for job in self.results.values() if not job.failure or job.failure.stage != "prepare")
         return sum(each_timed if job.beside else 1 for job in ran)
@@ -145,7 +172,9 @@ class Summary:
         if self.verdict:
             verdict = verdict_json(account, self.verdict)
             is_check = isinstance(self.verdict.findings, Checkup)
-            rows = dict(
+            if self.drafted and self.started.repository:
+                rows = dict(verdict_text.draft(self.drafted, self.started.repository.remarks))
+            rows |= dict(
                 verdict_text.checkup(account, verdict) if is_check else verdict_text.candidates(verdict)
             )
         if self.delivery and (independent := self.delivery.independent):
@@ -162,6 +191,7 @@ class Summary:
         particular: dict[str, Json] = {
             "compare": {"winner": None, "candidates": []},
             "check": {"ok": self.verdict is not None},
+            "init": {"ok": self.verdict is not None, "problem": None},
             "review": self.review.model_dump() if self.review else {"score": None},
             "audit": {"ok": bool(finished and finished.audit != "failed" and self.checks)},
         }
@@ -171,6 +201,7 @@ class Summary:
             | delivered
             | {
                 "checks": [check.model_dump() for check in self.checks],
+                "draft": self.drafted and self.drafted.model_dump(exclude={"type", "problem", "folder"}),
                 "run": self.run,
                 "task": self.started.task,
                 "state": state,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from labwright.contracts.papers import Check, Review
+from labwright.contracts.steps.drafting import ProblemDrafted
 from labwright.infra.findings import Account, Json, settings, support
 
 Rows = Iterator[tuple[str, str]]
@@ -62,6 +63,18 @@ def candidates(verdict: Json) -> Rows:
         figure = f"{gain['estimate']:+.1%}" if gain else ""
         lines.append(f"{each['name']:{width}}  {each['status']:8} {figure:>7}  {each['reason']}")
     yield "Candidates", _lines(lines)
+
+
+def draft(drafted: ProblemDrafted, remarks: Iterable[str]) -> Rows:
+    yield "Agent's notes", "\n".join(map(_wrapped, drafted.notes.splitlines()))
+    if drafted.agreements:
+        pairs = " and ".join(f"{each.scored:.6g} for {each.printed:.6g}" for each in drafted.agreements)
+        how = f"it gave {pairs}, which the authors' script printed. scorer-check.patch has the script's edits"
+        yield "Scorer", _wrapped(how)
+    elif drafted.fallback:
+        yield "No scorer", _wrapped(drafted.fallback)
+    yield "Doubts", _lines([_wrapped(doubt, "- ") for doubt in drafted.doubts])
+    yield "The copy", _lines([_wrapped(remark, "- ") for remark in remarks])
 
 
 def checkup(account: Account, verdict: Json) -> Rows:

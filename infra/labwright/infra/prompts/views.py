@@ -16,6 +16,7 @@ from labwright.infra.text import clipped, quoted
 from labwright.infra.work import Work
 
 CODE_CHARACTERS = 40_000
+PAPER_CHARACTERS = 80_000
 CHANGE_CHARACTERS = 200_000
 OUTPUT_CHARACTERS = 4_000
 DATA_CHARACTERS = 600
@@ -46,6 +47,9 @@ class Views:
 
     async def text(self, artifact: Artifact) -> str:
         return await self.work.artifacts.text(artifact)
+
+    async def paper(self, artifact: Artifact) -> str:
+        return quoted(clipped(await self.text(artifact), PAPER_CHARACTERS))
 
     def idea(self, idea: Idea) -> str:
         return (

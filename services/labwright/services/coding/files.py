@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from labwright.contracts.base import Snapshot
 from labwright.infra import notebooks, snapshots
 from labwright.infra.models import Rejected
+from labwright.infra.models.toolbox import Tool
 from labwright.infra.prompts.views import outline
 from labwright.infra.text import clipped
 from labwright.infra.work import Work
@@ -24,6 +25,10 @@ class Files:
     def __init__(self, work: Work, code: Snapshot) -> None:
         self.work = work
         self.code = code
+
+    @property
+    def file_tools(self) -> list[Tool]:
+        return [self.read_file, self.search, self.edit_file, self.write_file]
 
     async def read_file(self, path: str, first_line: int = 1) -> str:
         """Read up to 500 lines of a file, from `first_line` on; a negative one counts from the end.

@@ -5,7 +5,7 @@ the recorded replies again.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 from labwright.contracts.base import Snapshot
 from labwright.contracts.jobs import (
@@ -22,6 +22,7 @@ from labwright.contracts.problem import Problem
 from labwright.infra import snapshots
 from labwright.infra.errors import StepError
 from labwright.infra.models import Rejected
+from labwright.infra.models.toolbox import Tool
 from labwright.infra.prompts.views import Views
 from labwright.infra.text import clipped
 from labwright.infra.work import Work
@@ -57,8 +58,8 @@ class Workspace(Terminal):
         self._pinned: set[snapshots.File | None] = {None}
 
     @property
-    def tools(self) -> list[Callable[..., Awaitable[str]]]:
-        return [self.read_file, self.search, self.edit_file, self.write_file, self.run_command, self.try_it]
+    def tools(self) -> list[Tool]:
+        return [*self.file_tools, self.run_command, self.try_it]
 
     async def run_command(self, command: str) -> str:
         """Run a shell command in the code folder, in the method's sandbox, with a sample $LABWRIGHT_INPUT.

@@ -2,6 +2,8 @@ from functools import partial
 
 from labwright.contracts import subjects
 from labwright.contracts.lifecycle import GuidanceGiven, InboxRead, ReadInbox
+from labwright.contracts.steps.drafting import ApprovalFound, AwaitApproval, DraftApproved, approval_subject
+from labwright.infra.errors import Interrupted
 from labwright.infra.work import Handlers, Work
 from labwright.infra.worker import Worker
 from labwright.services.conductor import intake
@@ -13,7 +15,14 @@ async def read_inbox(work: Work, request: ReadInbox) -> InboxRead:
     return InboxRead(guidance=tuple(event.text for event in events if isinstance(event, GuidanceGiven)))
 
 
-HANDLERS = Handlers("conductor", {ReadInbox: read_inbox})
+async def await_approval(work: Work, _: AwaitApproval) -> ApprovalFound:
+    given = await work.log.last(approval_subject(work.run))
+    if not (work.started.approved or (given and isinstance(given.event, DraftApproved))):
+        raise Interrupted  # The step is offered again, and holds no slot meanwhile.
+    return ApprovalFound()
+
+
+HANDLERS = Handlers("conductor", {ReadInbox: read_inbox, AwaitApproval: await_approval})
 
 
 def conduct(worker: Worker, policy: intake.Policy | None) -> None:

@@ -1,18 +1,22 @@
 """Turns a submission into a run's first event, or says why not."""
 
+import asyncio
 import re
 import secrets
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import structlog
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from labwright.contracts import subjects
+from labwright.contracts.base import Snapshot
 from labwright.contracts.codec import explain
 from labwright.contracts.lifecycle import (
     FORMAT,
@@ -20,15 +24,17 @@ from labwright.contracts.lifecycle import (
     Host,
     ProblemRejected,
     ProblemSubmitted,
+    Repository,
     RunStarted,
 )
 from labwright.contracts.problem import Problem
-from labwright.contracts.settings import EFFORT_BOUNDS, Allowance, Bounds, Effort, Settings
-from labwright.infra import problems
-from labwright.infra.artifacts import digest_of
+from labwright.contracts.settings import EFFORT_BOUNDS, MODEL_HUB, Allowance, Bounds, Effort, Settings
+from labwright.infra import problems, snapshots
+from labwright.infra.artifacts import Artifacts, digest_of
 from labwright.infra.entries import Entry
 from labwright.infra.errors import BadInput
 from labwright.infra.log import Log, TransportError
+from labwright.infra.repositories import ORIGINAL, lay_out
 from labwright.services.conductor import sources
 from labwright.services.conductor.protocols import PROTOCOL
 
@@ -44,6 +50,7 @@ class Policy:
     sandbox: bool = True
     host: Host = "lab"
     literature: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()  # Beside the model hub.
     secret: str | None = None  # Only a demo pins it.
 
 
@@ -77,6 +84,7 @@ async def admit(log: Log, policy: Policy, submission: ProblemSubmitted) -> bool:
         bounds=_bounds(effort, submission.bounds),
         sandbox=policy.sandbox,
         literature=policy.literature,
+        hosts=(*MODEL_HUB, *policy.hosts),
     )
     allowance = policy.allowance
     for cap in ("budget", "max_job_hours"):
@@ -84,30 +92,26 @@ async def admit(log: Log, policy: Policy, submission: ProblemSubmitted) -> bool:
             if asked > getattr(allowance, cap):
                 raise BadInput(f"{cap}: this lab allows at most {getattr(allowance, cap):g}")
             allowance = allowance.model_copy(update={cap: asked})
-    async with sources.opened(submission.source, log.artifacts, policy.allowed) as path:
-        manifest = problems.read_manifest(path)
-        if submission.goal:
-            manifest = manifest.model_copy(update={"goal": submission.goal})
-        others = [Path(source) for source in submission.candidates.values()]
-        problem = await problems.freeze(log.artifacts, path, manifest, others)
-        candidates = {}
-        for name, source in submission.candidates.items():
-            async with sources.folder(source, log.artifacts, policy.allowed, f"candidates.{name}") as folder:
-                candidates[name] = await problems.freeze_candidate(
-                    log.artifacts, path, problem, folder, others
-                )
-    if submission.task != "study":
+    if submission.task in ("compare", "check"):
         allowance = allowance.model_copy(update={"models": {}})
     elif not allowance.models:
         raise BadInput("task: this lab has no model or key, so it takes only `compare` and `check`")
-    started = RunStarted(
+    problem, repository, candidates = None, None, dict[str, Snapshot]()
+    async with sources.opened(submission.source, log.artifacts, policy.allowed, "source") as path:
+        manifest = sources.manifest_in(path, policy.allowed)
+        if path.is_dir() and (submission.task == "init" or not manifest.exists()) and allowance.models:
+            repository = await _repository(log.artifacts, policy, submission, path)
+        elif submission.task == "init":
+            raise BadInput(f"source: {path} is not a folder or an archive")
+        else:
+            problem, candidates = await _problem(log.artifacts, policy, submission, manifest)
+    started = first_event(
         run=submission.run,
-        format=FORMAT,
-        protocol=PROTOCOL,
-        release=version("labwright"),
         host=policy.host,
-        secret=policy.secret or _secret(submission.seed, problem),
+        secret=policy.secret or _secret(submission.seed, problem, repository),
         problem=problem,
+        repository=repository,
+        approved=submission.approved,
         settings=settings,
         allowance=allowance,
         task=submission.task,
@@ -116,11 +120,61 @@ async def admit(log: Log, policy: Policy, submission: ProblemSubmitted) -> bool:
     return await log.once(subjects.started(submission.run), started)
 
 
-def _secret(seed: int | None, problem: Problem) -> str:
-    """A small seed can be guessed, so it is mixed with the harness, which no candidate sees."""
+def first_event(**fields: Any) -> RunStarted:
+    return RunStarted(format=FORMAT, protocol=PROTOCOL, release=version("labwright"), **fields)
+
+
+async def _problem(
+    artifacts: Artifacts, policy: Policy, submission: ProblemSubmitted, path: Path
+) -> tuple[Problem, dict[str, Snapshot]]:
+    manifest = problems.read_manifest(path)
+    if submission.paper:
+        raise BadInput(f"paper: the source has a {path.name}; name the paper there")
+    if unknown := sorted(submission.data.keys() - manifest.data.keys()):
+        raise BadInput(f"data.{unknown[0]}: {path.name} declares no data of that name")
+    if submission.goal:
+        manifest = manifest.model_copy(update={"goal": submission.goal})
+    named = {name: each.path for name, each in manifest.data.items() if name not in submission.data}
+    # A stranger's manifest must not pick from all of this machine, and a temporary folder cannot be mounted.
+    is_local = sources.stays(submission.source or "")
+    for name, place in named.items():
+        if not is_local and (policy.host == "command" or not Path(place).is_absolute()):
+            raise BadInput(f"data.{name}: say where it is on this machine, as in `--data {name}=PATH`")
+    paths = {name: str(path.parent / Path(place).expanduser()) for name, place in named.items()}
+    data = await sources.mounts(paths | submission.data, policy.allowed)
+    others = [Path(source) for source in submission.candidates.values()]
+    problem = await problems.freeze(artifacts, path, manifest, others, data)
+    candidates = {}
+    for name, source in submission.candidates.items():
+        async with sources.opened(source, artifacts, policy.allowed, f"candidates.{name}") as folder:
+            candidates[name] = await problems.freeze_candidate(artifacts, path, problem, folder, others)
+    return problem, candidates
+
+
+async def _repository(
+    artifacts: Artifacts, policy: Policy, submission: ProblemSubmitted, source: Path
+) -> Repository:
+    paper = submission.paper and await sources.paper_text(submission.paper, artifacts, policy.allowed)
+    data = await sources.mounts(submission.data, policy.allowed)
+    with tempfile.TemporaryDirectory(prefix="labwright-draft-") as scratch:
+        folder = Path(scratch)
+        remarks = await asyncio.to_thread(lay_out, source, folder, ORIGINAL, paper, data, {})
+        return Repository(
+            name=sources.name_of(str(source)),
+            folder=await snapshots.capture(artifacts, folder),
+            paper=await artifacts.put(paper) if paper else None,
+            goal=submission.goal or "",
+            data=data,
+            remarks=remarks,
+        )
+
+
+def _secret(seed: int | None, problem: Problem | None, repository: Repository | None) -> str:
+    """A small seed can be guessed, so it is mixed with files that no candidate sees."""
     if seed is None:
         return secrets.token_hex(16)
-    return digest_of(f"{seed} {problem.harness and problem.harness.snapshot}".encode())[:32]
+    hidden = repository.folder if repository else problem.harness if problem else None
+    return digest_of(f"{seed} {hidden and hidden.snapshot}".encode())[:32]
 
 
 def _bounds(effort: Effort, changes: Mapping[str, int]) -> Bounds:

@@ -1,4 +1,4 @@
-"""Turns a submission's `source`, or a candidate, into a folder on this machine."""
+"""Finds what a submission names: its source, candidates, paper and data."""
 
 import asyncio
 import io
@@ -7,51 +7,97 @@ import re
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path, PurePosixPath
 
-from labwright.infra import snapshots
+from labwright.contracts.problem import Mounted
+from labwright.infra import datasets, problems, snapshots
 from labwright.infra.artifacts import Artifacts
 from labwright.infra.errors import BadInput, Mendable
-from labwright.infra.problems import manifest_path
+from labwright.infra.literature import arxiv
+from labwright.infra.literature.files import read_bytes
+from labwright.infra.literature.papers import ARCHIVES
 
 GIT_URL = re.compile(r"(https?|ssh|git)://|\w[\w.-]*@\w[\w.-]*:")
+UPLOAD = re.compile("sha256:([0-9a-f]{64})")
 CLONE_SECONDS = 600
 
 
 @asynccontextmanager
-async def opened(source: str, artifacts: Artifacts, allowed: Sequence[Path]) -> AsyncIterator[Path]:
-    """The path of the source's manifest."""
-    async with folder(source, artifacts, allowed, "source") as path:
-        with _naming("source"):
-            manifest = _within(manifest_path(path), [*allowed, path])
-        yield manifest
-
-
-@asynccontextmanager
-async def folder(
-    source: str, artifacts: Artifacts, allowed: Sequence[Path], field: str
+async def opened(
+    source: str, artifacts: Artifacts | None, allowed: Sequence[Path], field: str
 ) -> AsyncIterator[Path]:
     """An archive that holds nothing but one folder stands for that folder."""
     with tempfile.TemporaryDirectory(prefix="labwright-source-") as scratch:
-        path = Path(scratch).resolve()
+        path = Path(scratch, name_of(source)).resolve()
         with _naming(field):
             if GIT_URL.match(source):
                 await _clone(source, path)
-            elif uploaded := re.fullmatch("sha256:([0-9a-f]{64})", source):
-                await asyncio.to_thread(_unpack, await artifacts.load(uploaded[1]), path)
+            elif UPLOAD.fullmatch(source) or is_archive(_allowed(source, allowed)):
+                path.mkdir()
+                await asyncio.to_thread(_unpack, await _contents(source, artifacts), path)
                 inside = [
                     each for each in path.iterdir() if each.name not in (*snapshots.CLUTTER, "__MACOSX")
                 ]
                 path = _within(inside[0], [path]) if len(inside) == 1 and inside[0].is_dir() else path
-            elif not source.isprintable() or not Path(source).is_absolute():
-                raise BadInput(
-                    "give a git URL, `sha256:<digest>` of an uploaded archive, or an absolute path"
-                )
             else:
-                path = _within(Path(source), allowed)
+                path = _allowed(source, allowed)
         yield path
+
+
+def manifest_in(path: Path, allowed: Sequence[Path]) -> Path:
+    with _naming("source"):
+        return _within(problems.manifest_path(path), [*allowed, path])
+
+
+def stays(source: str) -> bool:
+    """Whether it is used where it lies."""
+    return not (GIT_URL.match(source) or UPLOAD.fullmatch(source) or is_archive(Path(source)))
+
+
+def is_archive(path: Path) -> bool:
+    return path.suffix.lower() in ARCHIVES and path.is_file()
+
+
+def name_of(source: str) -> str:
+    last = re.split("[/:]", source.rstrip("/"))[-1]
+    name = re.sub(r"(?i)(\.(git|zip|tar|gz|tgz|bz2|xz))+$", "", last).strip(". ")[:80]
+    return name if name and name.isprintable() and not UPLOAD.fullmatch(source) else "repository"
+
+
+async def paper_text(paper: str, artifacts: Artifacts | None, allowed: Sequence[Path]) -> str:
+    with _naming("paper"), tempfile.TemporaryDirectory(prefix="labwright-paper-") as scratch:
+        path = Path(scratch, "paper")
+        if number := arxiv.id_in(paper):
+            path.write_bytes(await arxiv.download(number))
+        elif UPLOAD.fullmatch(paper):
+            path.write_bytes(await _contents(paper, artifacts))
+        elif not (path := _allowed(paper, allowed, "an arXiv id")).exists():
+            raise BadInput(f"there is no file {paper}")
+        return await asyncio.to_thread(problems.read_paper, path)
+
+
+async def mounts(paths: Mapping[str, str], allowed: Sequence[Path]) -> dict[str, Mounted]:
+    found = {}
+    for name, path in paths.items():
+        with _naming(f"data.{name}"):
+            if not path.isprintable() or not Path(path).is_absolute():
+                raise BadInput("give an absolute path")
+            found[name] = await datasets.mounted(_within(Path(path), allowed))
+    return found
+
+
+def _allowed(source: str, roots: Sequence[Path], other: str = "a git URL") -> Path:
+    if not source.isprintable() or not Path(source).is_absolute():
+        raise BadInput(f"give {other}, `sha256:<digest>` of an upload, or an absolute path")
+    return _within(Path(source), roots)
+
+
+async def _contents(source: str, artifacts: Artifacts | None) -> bytes:
+    if (uploaded := UPLOAD.fullmatch(source)) and artifacts:
+        return await artifacts.load(uploaded[1])
+    return read_bytes(Path(source), snapshots.MAX_BYTES)
 
 
 @contextmanager
@@ -99,7 +145,9 @@ def _unpack(data: bytes, folder: Path) -> None:
         if zipfile.is_zipfile(io.BytesIO(data)):
             with zipfile.ZipFile(io.BytesIO(data)) as zipped:
                 check([member.file_size for member in zipped.infolist()])
-                zipped.extractall(folder)
+                for entry in zipped.infolist():
+                    extracted = Path(zipped.extract(entry, folder))
+                    extracted.chmod(0o755 if entry.is_dir() or entry.external_attr >> 16 & 0o100 else 0o644)
         else:
             with tarfile.open(fileobj=io.BytesIO(data)) as packed:
                 check([member.size for member in packed])

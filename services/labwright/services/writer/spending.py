@@ -16,6 +16,7 @@ STAND_INS = {
 }
 # By the start or the end of a role's name. The first stage that matches has the role.
 STAGES = {
+    "Setting up": ("baseline_coder",),
     "Ideas and literature": ("limitation_", "idea_", "novelty_", "web_"),
     "Ablation": ("ablation_",),
     "Rebuttal": ("rebuttal_",),

@@ -7,12 +7,11 @@ import argparse
 import asyncio
 import random
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any, Literal
 
 from labwright.contracts import subjects
 from labwright.contracts.base import Request
-from labwright.contracts.lifecycle import FORMAT, RunStarted
+from labwright.contracts.lifecycle import RunStarted
 from labwright.contracts.papers import Manuscript, Paper
 from labwright.contracts.settings import Allowance, Settings
 from labwright.contracts.steps.audit import CheckMethod, CheckReferences, CheckRules
@@ -21,10 +20,11 @@ from labwright.infra.log import Log
 from labwright.infra.models import choice
 from labwright.infra.work import Work
 from labwright.services.audit.handlers import HANDLERS
-from labwright.services.conductor.protocols import PROTOCOL
+from labwright.services.conductor.intake import first_event
 from labwright.tools.cli.connection import with_log
 from labwright.tools.cli.output import Result
-from labwright.tools.cli.studies import examples, new_name
+from labwright.tools.cli.studies import examples
+from labwright.tools.cli.submissions import new_name
 
 EXAMPLE = examples() / "imputation"
 END = "    return filled\n"
@@ -116,11 +116,8 @@ def main() -> None:
         path = EXAMPLE / "problem.toml"
         # With the example's paper in the brief, an edit to it could be found by comparing the two.
         manifest = problems.read_manifest(path).model_copy(update={"paper": None})
-        started = RunStarted(
+        started = first_event(
             run=new_name("planted"),
-            format=FORMAT,
-            protocol=PROTOCOL,
-            release=version("labwright"),
             host="command",
             secret="",
             problem=await problems.freeze(log.artifacts, path, manifest),

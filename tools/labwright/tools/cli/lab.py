@@ -35,7 +35,11 @@ def _stand(arguments: Namespace, services: Sequence[Service]) -> Result:
     allowed = [folder.resolve() for folder in arguments.allow]
     policy = (
         Policy(
-            optional_allowance(arguments), allowed, not arguments.no_sandbox, literature=literature.sources()
+            optional_allowance(arguments),
+            allowed,
+            not arguments.no_sandbox,
+            literature=literature.sources(),
+            hosts=tuple(arguments.allow_host),
         )
         if "conductor" in services
         else None

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 from pathlib import Path
 from typing import NoReturn
 
@@ -41,9 +42,28 @@ def build_parser() -> argparse.ArgumentParser:
     _out(demo)
 
     run = command("run", "studies:run", "run a whole study")
-    run.add_argument("problem", metavar="PROBLEM", nargs="?", help="a problem.toml, its folder, or a git URL")
+    run.add_argument(
+        "problem", metavar="PROBLEM", nargs="?", help="a problem.toml, or a folder, archive or git URL"
+    )
     run.add_argument("--goal", metavar="TEXT", help="replaces the manifest's goal")
     run.add_argument("--effort", choices=("quick", "full"), default="quick")
+
+    init = command("init", "init:init", "draft a problem.toml and its harness from a repository")
+    init.add_argument("problem", metavar="REPO", help="a folder, an archive or a git URL; it is only read")
+    init.add_argument("--goal", metavar="TEXT", help="what to improve, or which experiment to take")
+    init.add_argument("--out", metavar="DIR", type=Path, help="the new folder (default: REPO-problem)")
+    init.add_argument("--yes", action="store_true", help="ask nothing, which `init` never does")
+    _allowance(init)
+    by_hand = init.add_argument_group("without a model")
+    by_hand.add_argument("--run", metavar="CMD", help="runs the experiment, in a copy of REPO")
+    by_hand.add_argument("--metric", metavar="NAME", help="what it prints, as in `NAME: 0.93` or as JSON")
+    by_hand.add_argument("--direction", metavar="min|max")
+    by_hand.add_argument("--pattern", metavar="REGEX", help="finds the number, if it is printed otherwise")
+    by_hand.add_argument("--setup", metavar="CMD", help="runs once, with the network")
+    for sub in (run, init):
+        sub.add_argument(
+            "--paper", metavar="FILE", help="a PDF, LaTeX source or arXiv id, for a bare repository"
+        )
 
     check = command("check", "referee:check", "run a problem's baseline, and show its noise and cost")
     compare = command("compare", "referee:compare", "race candidate folders, and confirm the winner")
@@ -52,7 +72,11 @@ def build_parser() -> argparse.ArgumentParser:
         _job_hours(sub)
         _out(sub)
     compare.add_argument("candidates", metavar="DIR", nargs="+", type=Path, help="stands in for `code`")
-    for sub in (run, check, compare):
+    for sub in (run, init, check, compare):
+        sub.add_argument(
+            "--data", metavar="[NAME=]PATH", action="append", default=[], help="mount it read-only"
+        )
+        _hosts(sub)
         sub.add_argument("--name", help="the run's name (default: made from the time)")
         sub.add_argument("--seed", metavar="N", type=int, help="fix the run's seeds (default: fresh ones)")
         sub.add_argument(
@@ -62,6 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     resume = command("resume", "studies:resume", "carry on with a paused or killed run", run=True)
     for sub in (run, resume):
+        sub.add_argument("--yes", action="store_true", help="approve the problem drafted from a repository")
         _allowance(sub)
         _out(sub)
     for sub in (run, resume, compare):
@@ -108,6 +133,7 @@ def build_parser() -> argparse.ArgumentParser:
     serve = command("serve", "lab:serve", "run one service")
     serve.add_argument("service", metavar="SERVICE", choices=SERVICES, help=", ".join(SERVICES))
     for sub in (up, serve):
+        _hosts(sub)
         _allowance(sub)
         _no_sandbox(sub)
         sub.add_argument(
@@ -131,6 +157,17 @@ def build_parser() -> argparse.ArgumentParser:
 def _out(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="DIR", type=Path, help="the bundle's folder (default: labwright-RUN)"
+    )
+
+
+def _hosts(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-host",
+        metavar="HOST",
+        type=_host,
+        action="append",
+        default=[],
+        help="let ideas fetch weights from it, as from Hugging Face",
     )
 
 
@@ -172,6 +209,12 @@ def _amount(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a number of 0 or more")
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a host's name, such as zenodo.org")
+    return text.lower()
 
 
 def _bound(text: str) -> tuple[str, int]:

@@ -1,14 +1,19 @@
 """A run in words: as it goes, and as it ended."""
 
 import sys
+import textwrap
 import time
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from labwright.contracts.base import StepFailed
+from labwright.contracts.jobs import RunCommand
 from labwright.contracts.notes import Decided, StageBegan
+from labwright.contracts.problem import Problem
 from labwright.contracts.spending import RelayAsked
+from labwright.contracts.steps.drafting import DRAFT_STEP
 from labwright.infra.entries import Entry
 from labwright.tools.cli.output import FAILED, OK, PAUSED, Result, say
 from labwright.tools.summary import Summary
@@ -20,17 +25,21 @@ class Progress:
     def __init__(self, summary: Summary) -> None:
         self.summary = summary
         self._began = time.monotonic()
+        self._stage = ""
 
     def __call__(self, entry: Entry) -> None:
         minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
         spent = f"{f'${self.summary.spent:.2f}':>7} " if self.summary.terms.allowance.models else ""
         margin = f"{minutes:3}:{seconds:02} {spent}"
         match event := entry.event:
-            case StageBegan():
+            case StageBegan() if event.stage != self._stage:
+                self._stage = event.stage
                 say(f"{margin} {event.stage.capitalize()}")
             case Decided():
                 say(f"{margin}   {self.summary.describe(event)}")
-            case StepFailed():
+            case RunCommand(draft=Problem()) if "/job." in entry.step:
+                say(f"{margin}   $ {textwrap.shorten(event.command, 70, placeholder=' ...')}")
+            case StepFailed() if not entry.step.startswith(DRAFT_STEP):  # Its agent deals with those.
                 say(f"{margin}   {entry.step} failed: {event.reason}")
             case RelayAsked():
                 say(f"{margin}   waiting for a reply: labwright relay show {entry.run} {entry.step}")
@@ -47,7 +56,7 @@ def outcome(summary: Summary, state: str, bundle: Path | None = None) -> Result:
     rows = {"Run": summary.run}
     if finished := summary.finished:
         rows["Outcome"] = f"{finished.outcome}. {finished.reason}"
-        if task == "check" and data["ok"]:
+        if task in ("check", "init") and data["ok"]:
             rows["Outcome"] = "The problem is ready."
         elif task in ("review", "audit"):
             rows["Outcome"] = finished.reason
@@ -59,7 +68,9 @@ def outcome(summary: Summary, state: str, bundle: Path | None = None) -> Result:
     else:
         rows["State"] = f"{state}: {summary.paused.reason}" if summary.paused else state
         rows["Stage"] = summary.stage
-        if state != "running":
+        if summary.awaits_approval:
+            rows |= summary.findings()
+        elif state != "running":
             rows["To go on"] = f"labwright resume {summary.run}"
     rows["Spent"] = f"{data['jobs']} jobs"
     if summary.terms.allowance.models:
@@ -74,7 +85,10 @@ def outcome(summary: Summary, state: str, bundle: Path | None = None) -> Result:
         data |= {"bundle": str(bundle), "pdf": pdf, "plot": plot}
         rows |= {"Paper": pdf or "", "Plot": plot or "", "Bundle": str(bundle)}
     status = PAUSED if finished is None else FAILED if finished.outcome == "failed" else OK
-    lines = (
+    return Result(data, table(rows), status)
+
+
+def table(rows: Mapping[str, str]) -> str:
+    return "\n".join(
         f"{label + ':':15}" + text.replace("\n", "\n" + " " * 15) for label, text in rows.items() if text
     )
-    return Result(data, "\n".join(lines), status)

@@ -3,21 +3,20 @@
 import asyncio
 import secrets
 from argparse import Namespace
-from importlib.metadata import version
 from typing import Any
 
 from labwright.contracts import subjects
-from labwright.contracts.lifecycle import FORMAT, RunStarted
 from labwright.contracts.settings import Allowance, Settings
 from labwright.infra import literature, problems
 from labwright.infra.log import Log
-from labwright.services.conductor.protocols import PROTOCOL
+from labwright.services.conductor.intake import first_event
 from labwright.tools import audit as auditing
 from labwright.tools import bundle, preflight
 from labwright.tools.bundle import Tampered
 from labwright.tools.cli.connection import allowance_from, optional_allowance
 from labwright.tools.cli.output import FAILED, Result, say
-from labwright.tools.cli.studies import launch, new_name
+from labwright.tools.cli.studies import launch
+from labwright.tools.cli.submissions import new_name
 from labwright.tools.replay import replay
 
 
@@ -79,6 +78,5 @@ def audit(arguments: Namespace) -> Result:
 
 async def _begin(log: Log, name: str, allowance: Allowance, **fields: Any) -> bool:
     fields.setdefault("secret", secrets.token_hex(16))
-    versions: dict[str, Any] = {"format": FORMAT, "protocol": PROTOCOL, "release": version("labwright")}
-    started = RunStarted(run=name, host="command", allowance=allowance, **versions, **fields)
+    started = first_event(run=name, host="command", allowance=allowance, **fields)
     return await log.once(subjects.started(name), started)

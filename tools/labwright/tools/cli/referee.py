@@ -4,15 +4,18 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from labwright.contracts.settings import Allowance
 from labwright.infra.errors import BadInput
-from labwright.services.conductor.intake import Policy
 from labwright.tools.cli.output import Result
-from labwright.tools.cli.studies import start, submission_from
+from labwright.tools.cli.studies import start
+from labwright.tools.cli.submissions import policy_from, source_from, submission_from
 
 
 def check(arguments: Namespace) -> Result:
-    return start(submission_from(arguments, task="check"), _policy(arguments), arguments.out)
+    return start(
+        submission_from(arguments, source_from(arguments.problem, bare=False), task="check"),
+        policy_from(arguments),
+        arguments.out,
+    )
 
 
 def compare(arguments: Namespace) -> Result:
@@ -24,10 +27,6 @@ def compare(arguments: Namespace) -> Result:
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise BadInput(f"two candidates are named {twice[0]!r}; a candidate's name is its folder's")
     candidates = {name: str(folder.resolve()) for name, folder in zip(names, folders, strict=True)}
-    submission = submission_from(arguments, task="compare", candidates=candidates)
-    return start(submission, _policy(arguments), arguments.out, detach=arguments.detach)
-
-
-def _policy(arguments: Namespace) -> Policy:
-    cap = {} if arguments.max_job_hours is None else {"max_job_hours": arguments.max_job_hours}
-    return Policy(Allowance(models={}, **cap), [Path("/")], sandbox=not arguments.no_sandbox, host="command")
+    source = source_from(arguments.problem, bare=False)
+    submission = submission_from(arguments, source, task="compare", candidates=candidates)
+    return start(submission, policy_from(arguments), arguments.out, detach=arguments.detach)

@@ -1,32 +1,28 @@
 """`run`, `demo` and `resume`, and how any command starts a run and works on it."""
 
 import asyncio
-import re
-import secrets
 import subprocess
 import sys
-import time
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from pydantic import ValidationError
-
 from labwright.contracts import subjects
-from labwright.contracts.codec import explain
-from labwright.contracts.lifecycle import RUN_NAME, ProblemSubmitted, RunResumed, Task
+from labwright.contracts.lifecycle import ProblemSubmitted, RunResumed, Task
 from labwright.contracts.settings import ROLES, Allowance
-from labwright.infra import control, literature, locks, places, problems
+from labwright.contracts.steps.drafting import DraftApproved, approval_subject
+from labwright.infra import control, locks, places, problems
 from labwright.infra.errors import BadInput, Mendable
 from labwright.infra.log import Log
 from labwright.services.conductor.intake import Policy, admit
-from labwright.services.conductor.sources import GIT_URL
 from labwright.tools import bundle, hosting, preflight
+from labwright.tools.cli import drafts
 from labwright.tools.cli.connection import allowance_from, state_of, summary_of, with_log
 from labwright.tools.cli.output import OK, Result, say
 from labwright.tools.cli.progress import Progress, outcome
+from labwright.tools.cli.submissions import new_name, policy_from, source_from, submission_from
 from labwright.tools.summary import Summary, entries_of
 
 EXPLAINED = 5
@@ -42,31 +38,15 @@ def run(arguments: Namespace) -> Result:
         raise BadInput(
             "give a PROBLEM: a problem.toml or its folder. A study cannot start from --goal alone yet"
         )
-    submission = submission_from(arguments, goal=arguments.goal, effort=arguments.effort)
-    policy = Policy(
-        allowance_from(arguments),
-        [Path("/")],
-        sandbox=not arguments.no_sandbox,
-        host="command",
-        literature=literature.sources(),
+    source = source_from(arguments.problem, bare=True)
+    submission = submission_from(
+        arguments, source, goal=arguments.goal, effort=arguments.effort, approved=arguments.yes
     )
-    return start(submission, policy, arguments.out, detach=arguments.detach)
-
-
-def submission_from(arguments: Namespace, **fields: Any) -> ProblemSubmitted:
-    source, folder = arguments.problem, Path(arguments.problem)
-    if not GIT_URL.match(source):
-        path = problems.manifest_path(folder.resolve())
-        problems.read_manifest(path)  # A fault here is said first, and before a server starts.
-        source, folder = str(path), path.parent
-    if arguments.name is not None and not re.fullmatch(RUN_NAME, arguments.name):
-        raise BadInput("--name: use up to 64 letters, digits, - and _")
-    bounds = dict(arguments.bound)
-    try:
-        name = arguments.name or new_name(fields.get("task") or folder.stem)
-        return ProblemSubmitted(run=name, source=source, seed=arguments.seed, bounds=bounds, **fields)
-    except ValidationError as error:
-        raise BadInput(explain(error)) from error
+    out, folder = arguments.out, Path(source)
+    if folder.is_dir() and not (folder / problems.MANIFEST).exists():
+        out = out or drafts.beside(folder, f"labwright-{submission.run}")
+        drafts.check_target(out, folder)
+    return start(submission, policy_from(arguments, allowance_from(arguments)), out, detach=arguments.detach)
 
 
 def demo(arguments: Namespace) -> Result:
@@ -105,6 +85,8 @@ def resume(arguments: Namespace) -> Result:
         out = _bundle_folder(name, arguments.out, summary.started.task)
         if summary.finished:
             return await _deliver(log, name, out)
+        if arguments.yes and summary.started.repository:
+            await log.append(approval_subject(name), DraftApproved())
         allowance = allowance_from(arguments, summary.terms.allowance)
         in_lab = summary.terms.host == "lab" and await log.is_present(control.worker_name(None))
         if not in_lab and await state_of(log, summary.started) == "running":
@@ -136,17 +118,24 @@ def _refuse_unisolated_demo(summary: Summary) -> None:
         raise BadInput("--model: this demo has no sandbox, so it may run only its recorded code")
 
 
-def start(submission: ProblemSubmitted, policy: Policy, out: Path | None, *, detach: bool = False) -> Result:
+def start(submission: ProblemSubmitted, policy: Policy, out: Path | None, **options: Any) -> Result:
     preflight.require(policy.allowance.models, sandbox=policy.sandbox)
-    return launch(
-        submission.run, submission.task, lambda log: admit(log, policy, submission), out, detach=detach
-    )
+    return launch(submission.run, submission.task, lambda log: admit(log, policy, submission), out, **options)
 
 
 def launch(
-    name: str, task: Task, begin: Callable[[Log], Awaitable[bool]], out: Path | None, *, detach: bool = False
+    name: str,
+    task: Task,
+    begin: Callable[[Log], Awaitable[bool]],
+    out: Path | None,
+    *,
+    detach: bool = False,
+    shown: Path | None = None,
 ) -> Result:
-    """`begin` publishes the run's first event, and says whether the name was free."""
+    """`begin` publishes the run's first event, and says whether the name was free.
+
+    `shown` is the folder of a new problem, to present with the result.
+    """
 
     async def command(log: Log, url: str) -> Result:
         taken = BadInput(
@@ -159,32 +148,50 @@ def launch(
             if not await begin(log):
                 raise taken
             if not detach:
-                return await _work(log, url, name, folder)
+                return await _work(log, url, name, folder, shown)
         return await _detach(log, name, folder)
 
     return with_log(command)
 
 
-async def _work(log: Log, url: str, name: str, out: Path) -> Result:
+async def _work(log: Log, url: str, name: str, out: Path, shown: Path | None = None) -> Result:
     summary = await summary_of(log, name)
-    if not summary.finished and not summary.paused:
+    if not summary.is_still:
         if summary.terms.host == "lab":
             say(f"Run {name} goes on in the lab. Ctrl-C only stops watching it.")
             await hosting.follow(log, summary, Progress(summary))
         else:
             await hosting.host_run(log, url, summary, Progress(summary), say)
     say("")
-    return await _deliver(log, name, out)
+    if summary.awaits_approval and summary.terms.host == "command":
+        await control.pause(
+            log, summary.started, subjects.USER, "the drafted problem waits for your approval"
+        )
+    result = await _deliver(log, name, out, shown)
+    if not (summary.awaits_approval and drafts.is_approved(result)):
+        return result
+    await log.append(approval_subject(name), DraftApproved())
+    resumed = RunResumed(run=name, host=summary.terms.host, allowance=summary.terms.allowance)
+    await log.append(subjects.control(name, subjects.USER), resumed)
+    return await _work(log, url, name, out)
 
 
-async def _deliver(log: Log, name: str, out: Path) -> Result:
+async def _deliver(log: Log, name: str, out: Path, shown: Path | None = None) -> Result:
     entries = await entries_of(log, name)
     summary = Summary.of(entries)
-    if not summary.finished:
-        return outcome(summary, "paused")
-    await bundle.export(log.artifacts, entries, out)
-    await _explain_failed_jobs(log, summary)
-    return outcome(summary, "finished", out)
+    if summary.drafted:
+        shown = out if summary.started.task == "init" else out.with_name(f"{out.name}-problem")
+        await drafts.write(log.artifacts, summary, shown)
+    if summary.finished:
+        folder = _kept_at_home(name) if summary.started.task == "init" else out
+        await bundle.export(log.artifacts, entries, folder)
+        await _explain_failed_jobs(log, summary)
+        result = outcome(summary, "finished", folder)
+    else:
+        result = outcome(summary, "paused")
+    if shown and summary.verdict:
+        return await drafts.presented(log.artifacts, summary, result, shown)
+    return replace(result, data=(result.data or {}) | {"problem": str(shown)}) if shown else result
 
 
 async def _explain_failed_jobs(log: Log, summary: Summary) -> None:
@@ -234,9 +241,10 @@ def _lock(name: str) -> IO[bytes]:
 def _bundle_folder(name: str, out: Path | None, task: Task) -> Path:
     """Checked before any spending, and remembered, so that `resume` delivers to the same place."""
     memo = places.home() / "runs" / f"{name}.out"
-    default = Path(f"labwright-{name}") if task in ("study", "compare") else memo.with_suffix("")
+    default = Path(f"labwright-{name}") if task in ("study", "compare", "init") else _kept_at_home(name)
     folder = (out or (Path(memo.read_text()) if memo.exists() else default)).resolve()
-    bundle.check_target(folder, name)
+    if task != "init" or out:  # That of `init` is its problem's, which may have been written.
+        bundle.check_target(folder, name)
     memo.parent.mkdir(exist_ok=True)
     draft = memo.with_suffix(".draft")
     draft.write_text(str(folder))
@@ -244,9 +252,8 @@ def _bundle_folder(name: str, out: Path | None, task: Task) -> Path:
     return folder
 
 
-def new_name(stem: str) -> str:
-    word = re.sub("[^a-z0-9]+", "-", stem.lower()).strip("-")[:40] or "study"
-    return f"{word}-{time.strftime('%m%d-%H%M')}-{secrets.token_hex(2)}"
+def _kept_at_home(name: str) -> Path:
+    return places.home() / "runs" / name
 
 
 def examples() -> Path:

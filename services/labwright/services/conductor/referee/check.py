@@ -12,6 +12,11 @@ REASON = "The baseline runs. A check compares no candidate."
 
 
 async def check(run: Run, started: RunStarted) -> Ending:
+    verdict = DeliverVerdict(findings=await examine(run, started), outcome="no_improvement", reason=REASON)
+    return Ending(outcome="no_improvement", reason=REASON, files=(await run.ask("deliver", verdict)).files)
+
+
+async def examine(run: Run, started: RunStarted) -> Checkup:
     bench = await Bench.open(run, started)
     seeds = min(SEEDS, bench.most("full"))
     baseline, again, *rivals = await run.all(
@@ -22,14 +27,10 @@ async def check(run: Run, started: RunStarted) -> Ending:
         ]
     )
     await bench.baseline("subset", 1)
-    checkup = Checkup(
+    return Checkup(
         baseline=baseline,
         again=again,
         rivals=tuple(
             Rival(name=name, full=full) for name, full in zip(bench.problem.rivals, rivals, strict=True)
         ),
     )
-    delivered = await run.ask(
-        "deliver", DeliverVerdict(findings=checkup, outcome="no_improvement", reason=REASON)
-    )
-    return Ending(outcome="no_improvement", reason=REASON, files=delivered.files)
