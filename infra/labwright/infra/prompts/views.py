@@ -20,6 +20,7 @@ PAPER_CHARACTERS = 80_000
 CHANGE_CHARACTERS = 200_000
 OUTPUT_CHARACTERS = 4_000
 DATA_CHARACTERS = 600
+DATA_SAMPLES = 4
 OPENED_FILES = 60
 LISTED_FILES = 200
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".jsonl", ".log", ".lock", ".svg", "LICENSE")
@@ -71,7 +72,7 @@ class Views:
         """After `first`, it follows names: the files that `start` names, then those that they name."""
         shown: dict[str, str] = {}
         room = CHANGE_CHARACTERS if numbered else CODE_CHARACTERS
-        named, urgent = set(_WORD.findall(start)), set(first)
+        named, urgent, samples = set(_WORD.findall(start)), set(first), 0
         stems = {path: PurePosixPath(path).stem for path in files}
         for _ in range(min(len(files), OPENED_FILES)):
             path = min(
@@ -81,6 +82,7 @@ class Views:
                     path.endswith(DATA_SUFFIXES),
                     path not in start,
                     stems[path] not in named,
+                    path.endswith(".ipynb"),
                     path.count("/"),
                 ),
             )
@@ -91,6 +93,8 @@ class Views:
             if numbered:
                 text = "\n".join(f"{n:4} {line}" for n, line in enumerate(text.split("\n"), 1))
             elif path.endswith(DATA_SUFFIXES) and path not in urgent:
+                if (samples := samples + 1) > DATA_SAMPLES:
+                    break
                 text = clipped(text, DATA_CHARACTERS)
             if "\0" not in text and (len(text) <= room or not shown):
                 shown[path] = f"`{path}`:\n{quoted(clipped(text, room))}"
