@@ -12,7 +12,7 @@ from labwright.infra.errors import Mendable
 from labwright.services.scheduler import cores, sandbox, syscalls
 from labwright.services.scheduler.census import MAX_FILES
 from labwright.services.scheduler.sandbox import Mount
-from labwright.services.scheduler.warden import STATUS_FD, Caps, Limit, Order, Report
+from labwright.services.scheduler.warden import POLL_SECONDS, STATUS_FD, Caps, Limit, Order, Report
 
 MAX_THREADS = 512
 MAX_DISK_MB = 8192
@@ -47,6 +47,7 @@ class Room:
     threads: int
     disk_mb: int
     files: int
+    poll_seconds: float = POLL_SECONDS
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ class Shell:
                 threads=self.room.threads,
                 disk=self.room.disk_mb << 20,
                 files=self.room.files,
+                poll_seconds=self.room.poll_seconds,
                 log=MAX_LOG_MB << 20,
             ),
             output_bytes=OUTPUT_BYTES,

@@ -48,14 +48,16 @@ async def install(shop: Workshop, pins: Sequence[str]) -> None:
         shown = Path("/channel") if shop.sandboxed else folder / "channel"
         listed = ["@EXPLICIT", *(f"file://{shown}/noarch/{name}" for name in names)]
         (folder / "work/pins.txt").write_text("\n".join(listed))
+        # It fetches nothing there, but does not start without them.
+        (folder / "work/ca.pem").write_text(sources.certificates())
         mounts = [
             Mount("work", folder / "work", True),
             Mount("channel", folder / "channel"),
             shop.program("tools", folder / "tools", "micromamba", _micromamba()),
         ]
         outcome = await shop.offline(
-            '"$LABWRIGHT_TOOLS/micromamba" install --yes --quiet --no-rc --always-copy '
-            '--root-prefix "$TMPDIR/mamba" --prefix "$LABWRIGHT_ENV" --file pins.txt',
+            '"$LABWRIGHT_TOOLS/micromamba" install --yes --no-rc --always-copy --file pins.txt '
+            '--root-prefix "$TMPDIR/mamba" --prefix "$LABWRIGHT_ENV" --cacert-path ca.pem',
             mounts,
         )
     if outcome.ended.failure:

@@ -133,7 +133,8 @@ async def making(target: Path) -> AsyncIterator[bool]:
 
 async def compile_all(shop: Workshop, folder: str, mounts: Sequence[Mount] = ()) -> None:
     """Jobs cannot write there, and would each compile what they import. A file that fails is left."""
-    await shop.offline(f"python -S -m compileall -qq -j {cores.usable()} {folder}", mounts)
+    batches = f"find {folder} -name '*.py' -type f -print0 | xargs -0 -r -n 250 -P {cores.usable()}"
+    await shop.offline(f"{batches} python -S -m compileall -q", mounts)
 
 
 @asynccontextmanager

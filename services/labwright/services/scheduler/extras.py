@@ -1,6 +1,8 @@
 """A candidate's own packages and files, which lie over the problem's environment for its `run` alone."""
 
+import asyncio
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -42,7 +44,8 @@ class Extras:
     hosts: Sequence[str]
     scratch: Scratch
     sandboxed: bool
-    _known: dict[tuple[Snapshot, Environment, bool], Overlay] = field(default_factory=dict)
+    _known: dict[object, Overlay] = field(default_factory=dict)
+    _turns: dict[object, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
 
     async def pin(self, code: Snapshot, environment: Environment, built: Path) -> Snapshot:
         """The same code with its `extras.toml` pinned, once all of it is here."""
@@ -65,14 +68,15 @@ class Extras:
     ) -> Overlay:
         """With `advise`, the refusal of an unpinned file shows its pinned text."""
         key = code, environment, advise
-        if key not in self._known:
-            try:
-                wishes = await self._wishes(code) or Wishes()
-                if not wishes.looks_pinned:
-                    raise Unpinned(await self._pinned(wishes, environment, built) if advise else None)
-                self._known[key] = Overlay(await self._build(wishes, environment, built))
-            except StepError as error:
-                return Overlay(refusal=f"{EXTRAS}: {error}")
+        async with self._turns[key]:
+            if key not in self._known:
+                try:
+                    wishes = await self._wishes(code) or Wishes()
+                    if not wishes.looks_pinned:
+                        raise Unpinned(await self._pinned(wishes, environment, built) if advise else None)
+                    self._known[key] = Overlay(await self._build(wishes, environment, built))
+                except StepError as error:
+                    self._known[key] = Overlay(refusal=f"{EXTRAS}: {error}")
         return self._known[key]
 
     async def _wishes(self, code: Snapshot) -> Wishes | None:
@@ -108,12 +112,13 @@ class Extras:
             line = ["pip", "compile", "wanted.txt", "-o", "pins.txt", "--no-build", *packages.PLAIN]
             line += ["--python-version", environments.python_of(environment), "--constraints=fixed.txt"]
             (folder / "fixed.txt").write_text("\n".join(fixed.values()))
-            # What set-up built has no wheel, and need not have one.
-            if (complaint := await workshop.uv_outside(folder, *line)) and (
-                lacking := packages.without_wheels(complaint) & fixed.keys()
-            ):
-                (folder / "present.txt").write_text("\n".join(lacking))
+            present: set[str] = set()  # What set-up built has no wheel, and need not have one.
+            while True:
+                (folder / "present.txt").write_text("\n".join(present))
                 complaint = await workshop.uv_outside(folder, *line, "--excludes=present.txt")
+                if not (lacking := packages.without_wheels(complaint or "") & (fixed.keys() - present)):
+                    break
+                present |= lacking
             if complaint:
                 raise StepError(
                     "the packages cannot be added. Each needs a wheel in the index, "

@@ -40,6 +40,7 @@ class Caps(TypedDict):
     disk: int
     log: int
     files: NotRequired[int]
+    poll_seconds: NotRequired[float]
 
 
 class Order(TypedDict):
@@ -175,7 +176,9 @@ class Watch:
         )
 
     def _follow(self) -> None:
-        due, until = self.started + POLL_SECONDS, self.order.get("until")
+        caps, until = self.order["caps"], self.order.get("until")
+        poll = caps.get("poll_seconds", POLL_SECONDS) if caps else POLL_SECONDS
+        due = self.started + poll
         with selectors.PollSelector() as selector:
             for descriptor in (CHANNEL, self.child_ended, *self.readers):
                 selector.register(descriptor, selectors.EVENT_READ)
@@ -192,7 +195,7 @@ class Watch:
                     self.stopped = until is not None and Path(until).exists()
                     self.exceeded = self._check(self.family.census(), now - self.started)
                     self.clock.note(now - self.started, self.peak_memory)
-                    due = time.monotonic() + POLL_SECONDS
+                    due = time.monotonic() + poll
 
     def _check(self, members: dict[int, tuple[int, int]], seconds: float) -> Limit | None:
         caps = self.order["caps"]

@@ -21,7 +21,7 @@ from labwright.services.scheduler.sandbox import Mount
 from labwright.services.scheduler.warden import Order, Report
 
 SECONDS = 4 * 3600
-ROOM = Room(threads=4096, disk_mb=65_536, files=2_000_000)
+ROOM = Room(threads=4096, disk_mb=65_536, files=2_000_000, poll_seconds=0.5)
 SHOWN_CHARACTERS = 4000
 UV_OPTIONS = ("--no-python-downloads", "--quiet", "--color=never")
 OUTAGE = re.compile(
