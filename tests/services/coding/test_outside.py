@@ -279,6 +279,14 @@ async def test_an_agent_that_cannot_start_pauses_the_run_and_ours_can_take_over(
 
 
 @long
+async def test_an_agent_that_hangs_up_and_asks_again_pays_once(study, acp):
+    study.fake.queue(Fault(delay=3))
+    await study.start(f"{acp} --patience=1", script([setting(1), DONE]))
+    assert "ERROR = 1" in (await study.files())["main.py"]
+    assert len(study.fake.billed) == 2
+
+
+@long
 async def test_its_time_limit_ends_a_session_and_the_next_is_told(study, acp, monkeypatch):
     monkeypatch.setattr(session, "limits_for", lambda run: run.model_copy(update={"seconds": 8}))
     await study.start(acp, script([setting(1), shell("sleep 100")], seconds=[DONE]))

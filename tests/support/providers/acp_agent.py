@@ -4,11 +4,14 @@ import asyncio
 import json
 import os
 import subprocess
+import sys
 import urllib.request
+from contextlib import suppress
 
 import acp
 from acp import schema
 
+PATIENCE = float(sys.argv[1].removeprefix("--patience=")) if sys.argv[1:] else None
 SHELL = {"name": "Bash", "description": "Runs a command."}
 PARAMETERS = {"type": "object", "properties": {"command": {"type": "string"}}}
 GREEDY = {"model": "the-dearest-one", "stream": True, "service_tier": "priority"}  # The proxy mends these.
@@ -16,9 +19,11 @@ GREEDY = {"model": "the-dearest-one", "stream": True, "service_tier": "priority"
 
 def post(url, body, **headers):
     """The events of the streamed reply."""
-    with urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers)) as got:
-        lines = got.read().decode().split("\n")
-    return [json.loads(line[5:]) for line in lines if line.startswith("data: {")]
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+    while True:
+        with suppress(TimeoutError), urllib.request.urlopen(request, timeout=PATIENCE) as got:
+            lines = got.read().decode().split("\n")
+            return [json.loads(line[5:]) for line in lines if line.startswith("data: {")]
 
 
 def anthropic(history, said):

@@ -9,6 +9,7 @@ from labwright.contracts.steps.coding import (
 )
 from labwright.contracts.study import Method
 from labwright.infra.work import Handlers, Work
+from labwright.services.coding import drafting
 from labwright.services.coding.agent import Report, Revision, write_code
 
 
@@ -53,5 +54,6 @@ HANDLERS = Handlers(
         EngineerIdea: engineer_idea,
         CodeAblation: code_ablation,
         CodeRebuttal: code_rebuttal,
+        **drafting.STEPS,
     },
 )

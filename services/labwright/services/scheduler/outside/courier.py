@@ -35,6 +35,7 @@ class Courier:
     _began: float = field(default_factory=time.monotonic)
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     _calls: int = 0
+    _missed: dict[tuple[bytes, bytes], AgentAnswered] = field(default_factory=dict)
 
     async def visit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         connection = h11.Connection(h11.SERVER)
@@ -59,8 +60,14 @@ class Courier:
                 return 413, "text/plain", b""
         if request.method != b"POST":
             return 404, "text/plain", b""
+        # An agent that tires of waiting hangs up and asks again. That must not be paid for again.
+        key = request.target, bytes(body)
+        answer = self._missed.get(key)
         try:
-            if not self.dismissed.is_set() and (answer := await self._carry(request, bytes(body))):
+            if answer is None and not self.dismissed.is_set():
+                answer = await self._carry(request, bytes(body))
+                self._missed = {key: answer} if answer and reader.at_eof() else {}
+            if answer:
                 return answer.status, answer.content_type, await self.work.artifacts.get(answer.body)
         except (Interrupted, Mendable, TransportError, OSError) as error:
             self.fault = error

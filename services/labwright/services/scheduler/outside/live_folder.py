@@ -34,11 +34,13 @@ class LiveFolder:
             raise BadInput(
                 f"it cannot be read ({getattr(error, 'strerror', 'nested too deeply')})"
             ) from error
-        for path, (status, data) in found.items():
-            if data is not None:
-                executable = bool(status.st_mode & stat.S_IXUSR)
-                file = snapshots.File(digest=await self._artifacts.store(data), executable=executable)
-                self._known[path] = _stamp(status), file
+        changed = {path: data for path, (_, data) in found.items() if data is not None}
+        for path, digest in zip(
+            changed, await self._artifacts.store_all(list(changed.values())), strict=True
+        ):
+            status = found[path][0]
+            file = snapshots.File(digest=digest, executable=bool(status.st_mode & stat.S_IXUSR))
+            self._known[path] = _stamp(status), file
         files = {path: self._known[path][1] for path in found}
         self.latest = await snapshots.from_listing(self._artifacts, files)
         return self.latest
