@@ -6,7 +6,16 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", description="SHA-256, in hexadecimal.")]
 Service = Literal[
-    "conductor", "ideation", "coding", "critic", "ablation", "review", "writer", "audit", "scheduler"
+    "conductor",
+    "ideation",
+    "coding",
+    "critic",
+    "ablation",
+    "review",
+    "writer",
+    "audit",
+    "memory",
+    "scheduler",
 ]
 
 

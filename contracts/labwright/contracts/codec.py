@@ -17,7 +17,9 @@ from labwright.contracts.steps import (
     critic,
     drafting,
     ideation,
+    memory,
     referee,
+    research,
     review,
     writer,
 )
@@ -37,6 +39,8 @@ _MODULES = (
     writer,
     audit,
     referee,
+    research,
+    memory,
 )
 EVENT_TYPES: tuple[type[Event], ...] = (
     StepFailed,

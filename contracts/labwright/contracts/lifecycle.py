@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from labwright.contracts.base import Answer, Artifact, Digest, Event, Frozen, Request, Service, Snapshot
 from labwright.contracts.problem import DataName, Mounted, Problem
-from labwright.contracts.settings import Allowance, Effort, Settings
+from labwright.contracts.settings import DEFAULT_PROJECT, Allowance, Effort, Project, Settings, Stop
 
 FORMAT = 2
 
@@ -37,7 +37,17 @@ class ProblemSubmitted(Event):
         default={}, max_length=100, description="By name, allowed paths to mount read-only."
     )
     approved: bool = Field(default=False, description="Study a drafted problem without waiting for a person.")
-    goal: str | None = Field(default=None, description="Beside `source`, it replaces the manifest's goal.")
+    goal: str | None = Field(
+        default=None,
+        max_length=20_000,
+        description="A question, in any language. Beside `source`, it replaces the manifest's goal.",
+    )
+    library: str | None = Field(default=None, description="For a question: references, as `paper` is given.")
+    until: Stop | None = Field(default=None, description="For a question: where to pause.")
+    generations: int = Field(
+        default=1, ge=1, le=100, description="Each confirmed result is the next baseline."
+    )
+    project: Project | None = Field(default=DEFAULT_PROJECT, description="Whose memory; null for none.")
     task: Literal["study", "init", "compare", "check"] = Field(
         default="study", description="`init` only drafts a problem. `compare` and `check` need no model."
     )
@@ -56,8 +66,14 @@ class ProblemSubmitted(Event):
 
     @model_validator(mode="after")
     def _names_a_problem(self) -> Self:
-        if not self.source and not self.goal:
-            raise ValueError("source: give a `source` or a `goal`")
+        if not self.source and not (self.goal or "").strip():
+            raise ValueError("source: give a `source` or a `goal`. What do you want to find out?")
+        if not self.source and (self.task != "study" or self.paper):
+            raise ValueError("source: is required, unless a `goal` is studied with no `paper`")
+        if self.source and (self.until or self.library):
+            raise ValueError("`until` and `library` apply only to a study of a `goal` with no `source`")
+        if self.generations > 1 and self.task != "study":
+            raise ValueError("generations: only a study has them")
         if bool(self.candidates) != (self.task == "compare"):
             raise ValueError("candidates: the task `compare` needs them, and no other takes any")
         return self
@@ -82,6 +98,23 @@ class Repository(Frozen):
     remarks: tuple[str, ...] = Field(description="What was left out of the copy, or changed in it.")
 
 
+class Question(Frozen):
+    """A goal with no code, as the user gave it."""
+
+    goal: str
+    data: dict[DataName, Mounted]
+    outline: str = Field(description="The data's files and column names, and none of its values.")
+    folder: Snapshot = Field(description="The start of a manifest.")
+
+
+class Generation(Frozen):
+    """An earlier study whose confirmed method became the baseline. No prompt holds its figures."""
+
+    run: str
+    method: str
+    gain: tuple[float, float, float] = Field(description="On the held-out split: estimate, low and high.")
+
+
 class RunStarted(Event):
     """A run's first event. It freezes the problem and the settings."""
 
@@ -94,20 +127,27 @@ class RunStarted(Event):
     secret: str = Field(description="Every seed derives from it. No prompt holds it.")
     problem: Problem | None = Field(description="None in a `review`, and where one is to be drafted.")
     repository: Repository | None = Field(default=None, description="What the problem is drafted from.")
+    question: Question | None = Field(default=None, description="What the study starts from, with no code.")
+    generations: int = Field(default=1, description="How many there may be in all.")
+    lineage: tuple[Generation, ...] = Field(default=(), description="The generations before this one.")
     approved: bool = Field(default=False, description="Whether its draft needs no approval.")
     settings: Settings
     allowance: Allowance
     task: Task = "study"
     candidates: dict[str, Snapshot] = Field(default={}, description="Of `compare`, by name.")
     paper: Artifact | None = Field(default=None, description="Of `review`: the paper's text.")
-    library: Artifact | None = Field(default=None, description="Of `review`: the user's references.")
+    library: Artifact | None = Field(default=None, description="With no problem: the user's references.")
     audited: Artifact | None = Field(default=None, description="Of `audit`: what the bundle claims, as JSON.")
 
     @property
     def title(self) -> str:
-        return (
-            self.problem.manifest.title if self.problem else self.repository.name if self.repository else ""
-        )
+        if self.problem:
+            return self.problem.manifest.title
+        return self.repository.name if self.repository else self.question.goal[:80] if self.question else ""
+
+    @property
+    def drafts_problem(self) -> bool:
+        return bool(self.repository or self.question)
 
     def with_problem(self, drafted: Problem) -> Self:
         return self.model_copy(update={"problem": drafted})

@@ -9,6 +9,10 @@ from labwright.contracts.papers import Check
 Stage = Literal[
     "drafting",
     "approval",
+    "question",
+    "tournament",
+    "proposal",
+    "benchmark",
     "baseline",
     "race",
     "ideas",

@@ -257,7 +257,7 @@ class Manifest(Frozen):
     setup_files: tuple[InnerPath, ...] = Field(
         default=(), description="The files and folders of the baseline's code that `setup` gets."
     )
-    data: dict[DataName, Data] = {}
+    data: dict[DataName, Data] = Field(default={})
     mask: tuple[InnerPath, ...] = Field(
         default=(),
         description="Paths under site-packages that only the harness may read, such as bundled data.",
@@ -367,4 +367,4 @@ class Problem(Frozen):
     paper: Artifact | None = Field(description="The paper's text.")
     references: Artifact | None = Field(description="The library, as one .bib file.")
     style: Snapshot | None = Field(default=None, description="The style file and its siblings.")
-    data: dict[DataName, Mounted] = {}
+    data: dict[DataName, Mounted] = Field(default={})

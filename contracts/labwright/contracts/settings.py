@@ -1,6 +1,6 @@
 """What a run may spend, and how far each stage goes."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -39,9 +39,22 @@ Role = Literal[
     "rule_checker",
     "citation_auditor",
     "method_auditor",
+    "goal_reader",
+    "idea_proposer",
+    "idea_reviewer",
+    "idea_judge",
+    "proposal_writer",
+    "benchmark_coder",
+    "benchmark_critic",
+    "diagnoser",
+    "direction_distiller",
+    "strategy_distiller",
 ]
 ROLES: tuple[Role, ...] = get_args(Role)
 Effort = Literal["quick", "full"]
+Stop = Literal["ideas", "proposal"]
+Project = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+DEFAULT_PROJECT = "default"
 MODEL_HUB = ("huggingface.co", "hf.co")
 
 
@@ -83,6 +96,14 @@ class Bounds(Frozen):
     heldout_seeds: int = Field(default=60, ge=2, description="Most paired seeds on the held-out split.")
     tuning_trials: int = Field(default=12, ge=0, description="Settings that the tuned control tries, a side.")
     tuning_seeds: int = Field(default=2, ge=1, description="Seeds on which it tries each.")
+    tree_ideas: int = Field(default=6, ge=1, le=200, description="Ideas in the tree of a question.")
+    ideas_at_once: int = Field(default=3, ge=1, description="Ideas proposed, or pairs judged, at a time.")
+    matches: int = Field(default=8, ge=0, description="Pairs that the tournament judges.")
+    attempts_at_once: int = Field(default=4, ge=1, description="Attempts at a time, in each stage.")
+    implementation_attempts: int = Field(default=4, ge=1, description="Attempts at a baseline and harness.")
+    tuning_attempts: int = Field(default=8, ge=0, description="Settings of that baseline that are tried.")
+    method_attempts: int = Field(default=4, ge=1, description="Attempts at the proposed method.")
+    ablation_attempts: int = Field(default=5, ge=1, description="Attempts at its ablations.")
 
 
 EFFORT_BOUNDS: dict[Effort, dict[str, int]] = {
@@ -106,6 +127,13 @@ EFFORT_BOUNDS: dict[Effort, dict[str, int]] = {
         "full_seeds": 12,
         "tuning_trials": 40,
         "tuning_seeds": 3,
+        # EvoScientist's section 4.4.
+        "tree_ideas": 21,
+        "matches": 84,
+        "implementation_attempts": 20,
+        "tuning_attempts": 12,
+        "method_attempts": 12,
+        "ablation_attempts": 18,
     },
 }
 
@@ -117,6 +145,7 @@ class Allowance(Frozen):
     max_job_hours: float = Field(default=24, ge=0, description="Hard cap on the summed run time of jobs.")
     models: dict[Role, str] = Field(description="The model of each role, as `provider:id`.")
     coder: str = Field(default="own", description="The coding agent: `own`, `claude-code` or `acp:COMMAND`.")
+    until: Stop | None = Field(default=None, description="Where a study of a question pauses.")
 
 
 class Settings(Frozen):
@@ -126,6 +155,7 @@ class Settings(Frozen):
     bounds: Bounds = Bounds()
     sandbox: bool = Field(default=True, description="False if the user let jobs run without a sandbox.")
     literature: tuple[str, ...] = Field(default=(), description="The remote sources that may be searched.")
+    project: Project | None = Field(default=None, description="Whose memory it uses. None for no memory.")
     hosts: tuple[str, ...] = Field(
         default=MODEL_HUB, description="An idea may fetch files from these hosts and their subdomains."
     )

@@ -5,8 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from labwright.contracts.base import Frozen, Snapshot
+from labwright.contracts.ideas import Idea as Idea
 from labwright.contracts.jobs import Evidence
 from labwright.contracts.papers import Defence, Literature, RebuttalTask, Review
+from labwright.contracts.research import Research
 from labwright.contracts.verdicts import Findings
 
 Verdict = Literal["good", "engineer", "bad"]
@@ -18,16 +20,6 @@ class Limitation(Frozen):
     title: str
     evidence: str = Field(description="Where the paper, the code or the baseline's results show it.")
     consequence: str = Field(description="How it costs performance on this problem's metric.")
-
-
-class Idea(Frozen):
-    """A hypothesis, specific enough to code."""
-
-    name: str = Field(min_length=1, max_length=40, description="A short name for tables.")
-    hypothesis: str = Field(description="Which limitation it removes, and why that should move the metric.")
-    mechanism: str = Field(description="The one new thing to which a gain would be credited.")
-    method: str = Field(description="The algorithm, with its constants, precisely enough to code.")
-    risks: str = Field(description="The likeliest reasons for it to fail.")
 
 
 class Novelty(Frozen):
@@ -96,6 +88,7 @@ class Ablation(Frozen):
 
     plan: AblationPlan
     variant: Variant
+    failed: tuple[str, ...] = Field(default=(), description="Why each earlier attempt had no result.")
 
 
 class Finalist(Frozen):
@@ -130,6 +123,7 @@ class Dossier(Findings):
     defences: tuple[Defence, ...] = ()
     literature: tuple[Literature, ...] = ()
     guidance: tuple[str, ...] = ()
+    research: Research | None = Field(default=None, description="If the study began with a question.")
 
     @property
     def selection(self) -> Evidence | None:

@@ -9,6 +9,7 @@ from labwright.contracts.base import Frozen
 from labwright.contracts.jobs import Evidence, Parameters
 
 Status = Literal["winner", "beaten", "rejected", "failed"]
+ORIGINAL = "original baseline"  # In a later generation, the name of that rival.
 
 
 class Rival(Frozen):
@@ -27,6 +28,9 @@ class Confirmation(Frozen):
     held_out: Literal["cases", "seeds"]
     independent: bool = Field(description="False if held-out inputs equal those that were used to select.")
     openings: int = Field(description="How often this lab has opened the split, this time included.")
+    over_original: Evidence | None = Field(
+        default=None, description="In a later generation: the winner against the first one's baseline."
+    )
 
 
 class Setting(Frozen):

@@ -29,7 +29,7 @@ async def start_of(log: Log, run: str) -> RunStarted | None:
     entry = await log.last(subjects.started(run))
     if not (entry and isinstance(started := entry.event, RunStarted)):
         return None
-    draft = await log.last(subjects.answer(run, "coding", DRAFT_STEP)) if started.repository else None
+    draft = await log.last(subjects.answer(run, "coding", DRAFT_STEP)) if started.drafts_problem else None
     if draft and isinstance(draft.event, ProblemDrafted):
         return started.with_problem(draft.event.problem)
     return started

@@ -60,12 +60,14 @@ def lay_out(
         "requirements": needs.requirements,
         "conda": needs.conda,
     }
-    mounts = {f"data.{_toml(name)}": {"path": each.path} for name, each in data.items()}
-    manifest = "\n".join(
-        _table(name, keys) for name, keys in {"": {}, **tables, **mounts, **{"": top}}.items()
-    )
-    (folder / MANIFEST).write_text(manifest, encoding="utf-8")
+    (folder / MANIFEST).write_text(manifest_text({**tables, "": top}, data), encoding="utf-8")
     return (*remarks, *needs.notes)
+
+
+def manifest_text(tables: Mapping[str, Mapping[str, Value]], data: Mapping[str, Mounted]) -> str:
+    """The table named "" holds the keys at the top."""
+    mounts = {f"data.{_toml(name)}": {"path": each.path} for name, each in data.items()}
+    return "\n".join(_table(name, keys) for name, keys in {"": {}, **tables, **mounts}.items())
 
 
 def _copy(source: Path, target: Path, mounted: set[Path]) -> Iterator[str]:

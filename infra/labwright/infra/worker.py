@@ -101,7 +101,7 @@ class Worker:
 
     async def start_of(self, run: str) -> RunStarted | None:
         started = self._starts.get(run) or await control.start_of(self.log, run)
-        if started and (started.problem or not started.repository):  # Nothing in it can change any more.
+        if started and (started.problem or not started.drafts_problem):  # Nothing in it can change any more.
             self._starts[run] = started
         return started
 
@@ -148,6 +148,8 @@ class Worker:
         request = entry.event
         answer: Answer = StepFailed(reason=f"{handlers.service} cannot answer {request.type}")
         if isinstance(request, Request) and type(request) in handlers.by_request:
+            if draft := getattr(request, "draft", None):
+                started = started.with_problem(draft)
             work = Work(self.log, handlers.service, started, entry.step, request, self.stopping)
             answer = await _attempt(handlers, work)
         await self.log.once(subject, answer)

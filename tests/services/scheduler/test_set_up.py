@@ -52,13 +52,14 @@ async def test_a_failed_setup_shows_its_output_and_what_was_refused(bench, index
         await (await bench(setup="true", setup_files=["absent"])).set_up()
 
 
-async def test_setup_during_an_outage_can_be_mended(bench, index, host, monkeypatch):
+@pytest.mark.parametrize("pip", ["uv pip", "python -m pip"])
+async def test_setup_during_an_outage_can_be_mended(bench, index, host, monkeypatch, pip):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{deaf.getsockname()[1]}/simple")
         monkeypatch.setenv("UV_HTTP_RETRIES", "0")
         with pytest.raises(Mendable, match="Check the network"):
-            await (await bench(setup="uv pip install tables")).set_up()
+            await (await bench(setup=f"{pip} install tables")).set_up()
 
 
 async def test_setup_has_its_own_time_limit(bench, index, monkeypatch):

@@ -64,6 +64,7 @@ class CodeAblation(Request[VariantWritten]):
     environment: Environment
     method: Method
     plan: AblationPlan
+    failed: tuple[str, ...] = Field(default=(), description="Why each earlier attempt had no result.")
 
 
 class CodeRebuttal(Request[VariantWritten]):

@@ -9,6 +9,7 @@ from labwright.contracts.problem import Problem
 from labwright.contracts.verdicts import Checkup
 
 DRAFT_STEP = "problem"
+TRIVIAL = "trivial"  # The rival that a baseline built for a question must beat.
 
 
 class Agreement(Frozen):

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from labwright.contracts.base import Answer, Request, Service, Snapshot
-from labwright.contracts.jobs import Parameters
+from labwright.contracts.jobs import Draft, Parameters
 from labwright.contracts.lifecycle import Outcome
 from labwright.contracts.problem import Space
 from labwright.contracts.steps.writer import Delivered
@@ -28,6 +28,7 @@ class InspectCode(Request[CodeInspected]):
     service: ClassVar[Service] = "ablation"
     type: Literal["InspectCode"] = "InspectCode"
     code: Snapshot
+    draft: Draft = None
 
 
 class SettingsSuggested(Answer):
@@ -45,6 +46,7 @@ class SuggestSettings(Request[SettingsSuggested]):
     space: Space
     tried: tuple[Setting, ...]
     count: int
+    draft: Draft = None
 
 
 class DeliverVerdict(Request[Delivered]):

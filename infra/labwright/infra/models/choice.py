@@ -12,6 +12,7 @@ from labwright.infra.models.providers import PROVIDERS
 
 STRONG: tuple[Role, ...] = (
     "baseline_coder",
+    "benchmark_coder",
     "subset_coder",
     "full_coder",
     "ablation_coder",
@@ -39,7 +40,10 @@ def choose(specs: Sequence[str], current: Mapping[Role, str] | None = None) -> d
     for role in ROLES:
         group = "strong" if role in STRONG else "light"
         named = given.get(role) or given.get(group) or given.get("all") or (current or {}).get(role)
-        chosen[role] = named or _default(group)
+        # A run that an earlier release started has no model for the roles that came later.
+        chosen[role] = (
+            named or (current or {}).get("engineer" if role in STRONG else "critic") or _default(group)
+        )
     if not (given.keys() & {INDEPENDENT, "light", "all"} or current):
         chosen[INDEPENDENT] = _other_than(chosen["reviewer"], chosen["drafter"])
     return chosen

@@ -39,6 +39,8 @@ class Bench:
     bounds: Bounds
     environment: Environment
     steady: bool = False  # The baseline mentions no randomness, and two seeds gave it the same result.
+    is_draft: bool = False  # The problem is not the run's own yet, so each request carries it.
+    retries_ablations: bool = False
     results: dict[str, JobFinished] = field(default_factory=dict)
     requests: dict[str, RunJob] = field(default_factory=dict)
     _jobs: dict[tuple[object, ...], tuple[str, RunJob]] = field(default_factory=dict)
@@ -61,6 +63,10 @@ class Bench:
     @property
     def manifest(self) -> Manifest:
         return self.problem.manifest
+
+    @property
+    def draft(self) -> Problem | None:
+        return self.problem if self.is_draft else None
 
     @property
     def min_gain(self) -> float:
@@ -197,6 +203,7 @@ class Bench:
                     job = job_for(
                         self.problem, self.environment, code, split, case, index, repeat, parameters, beside
                     )
+                    job = job.model_copy(update={"draft": self.problem}) if self.is_draft else job
                     self._jobs[key] = job.step, job
                 jobs[case, index] = self._jobs[key]
         return jobs

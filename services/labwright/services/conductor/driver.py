@@ -12,6 +12,7 @@ from labwright.infra import control
 from labwright.infra.entries import Entry
 from labwright.infra.log import Log, TransportError
 from labwright.infra.worker import Scope
+from labwright.services.conductor import generations
 from labwright.services.conductor.engine import Diverged
 from labwright.services.conductor.state import RunState
 
@@ -47,7 +48,7 @@ class Driver:
             del self._states[run]
         elif state.cancelled or not state.paused:
             try:
-                await self._publish(state)
+                await self._publish(state, gate)
             except TransportError:
                 raise
             except Diverged as error:
@@ -60,7 +61,7 @@ class Driver:
                 await control.pause(self.log, state.started, "conductor", f"a fault in labwright: {error!r}")
         self._decided_through[run] = through
 
-    async def _publish(self, state: RunState) -> None:
+    async def _publish(self, state: RunState, gate: control.Gate) -> None:
         run = state.started.run
         while not state.cancelled and not state.paused and (due := state.decide().due):
             for step, event in due.items():
@@ -70,6 +71,9 @@ class Driver:
                     await self.log.once(subjects.note(run, step), event)
             await self._catch_up(state)
         if closing := state.closing():
+            if closing.outcome == "improved" and len(state.started.lineage) + 1 < state.started.generations:
+                # First, so that no crash can leave a finished run without its successor.
+                await generations.succeed(self.log, run, gate.terms or state.started, state.history)
             await self.log.once(subjects.finished(run), closing)
             del self._states[run]
 

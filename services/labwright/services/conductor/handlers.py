@@ -3,7 +3,8 @@ from functools import partial
 from labwright.contracts import subjects
 from labwright.contracts.lifecycle import GuidanceGiven, InboxRead, ReadInbox
 from labwright.contracts.steps.drafting import ApprovalFound, AwaitApproval, DraftApproved, approval_subject
-from labwright.infra.errors import Interrupted
+from labwright.contracts.steps.research import PassStop, StopPassed
+from labwright.infra.errors import Interrupted, Mendable
 from labwright.infra.work import Handlers, Work
 from labwright.infra.worker import Worker
 from labwright.services.conductor import intake
@@ -22,7 +23,13 @@ async def await_approval(work: Work, _: AwaitApproval) -> ApprovalFound:
     return ApprovalFound()
 
 
-HANDLERS = Handlers("conductor", {ReadInbox: read_inbox, AwaitApproval: await_approval})
+async def pass_stop(work: Work, request: PassStop) -> StopPassed:
+    if (await work.allowance()).until == request.stop:
+        raise Mendable(f"it stops after the {request.stop}, as was asked")
+    return StopPassed()
+
+
+HANDLERS = Handlers("conductor", {ReadInbox: read_inbox, AwaitApproval: await_approval, PassStop: pass_stop})
 
 
 def conduct(worker: Worker, policy: intake.Policy | None) -> None:

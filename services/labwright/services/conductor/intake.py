@@ -24,17 +24,18 @@ from labwright.contracts.lifecycle import (
     Host,
     ProblemRejected,
     ProblemSubmitted,
+    Question,
     Repository,
     RunStarted,
 )
 from labwright.contracts.problem import Problem
 from labwright.contracts.settings import EFFORT_BOUNDS, MODEL_HUB, Allowance, Bounds, Effort, Settings
-from labwright.infra import problems, snapshots
+from labwright.infra import problems, questions, snapshots
 from labwright.infra.artifacts import Artifacts, digest_of
 from labwright.infra.entries import Entry
 from labwright.infra.errors import BadInput
 from labwright.infra.log import Log, TransportError
-from labwright.infra.repositories import ORIGINAL, lay_out
+from labwright.infra.repositories import HARNESS, METHOD, ORIGINAL, lay_out, manifest_text
 from labwright.services.conductor import sources
 from labwright.services.conductor.protocols import PROTOCOL
 
@@ -76,8 +77,6 @@ async def receive(log: Log, policy: Policy, entry: Entry) -> None:
 
 async def admit(log: Log, policy: Policy, submission: ProblemSubmitted) -> bool:
     """Freezes the problem and starts the run. False if that run has already started."""
-    if submission.source is None:
-        raise BadInput("source: is required; a study cannot start from a goal alone yet")
     effort = submission.effort or "quick"
     settings = Settings(
         effort=effort,
@@ -85,6 +84,7 @@ async def admit(log: Log, policy: Policy, submission: ProblemSubmitted) -> bool:
         sandbox=policy.sandbox,
         literature=policy.literature,
         hosts=(*MODEL_HUB, *policy.hosts),
+        project=submission.project if submission.task == "study" else None,
     )
     allowance = policy.allowance
     for cap in ("budget", "max_job_hours"):
@@ -96,28 +96,47 @@ async def admit(log: Log, policy: Policy, submission: ProblemSubmitted) -> bool:
         allowance = allowance.model_copy(update={"models": {}})
     elif not allowance.models:
         raise BadInput("task: this lab has no model or key, so it takes only `compare` and `check`")
-    problem, repository, candidates = None, None, dict[str, Snapshot]()
-    async with sources.opened(submission.source, log.artifacts, policy.allowed, "source") as path:
-        manifest = sources.manifest_in(path, policy.allowed)
-        if path.is_dir() and (submission.task == "init" or not manifest.exists()) and allowance.models:
-            repository = await _repository(log.artifacts, policy, submission, path)
-        elif submission.task == "init":
-            raise BadInput(f"source: {path} is not a folder or an archive")
-        else:
-            problem, candidates = await _problem(log.artifacts, policy, submission, manifest)
+    origin = await _origin(log.artifacts, policy, submission)
     started = first_event(
         run=submission.run,
         host=policy.host,
-        secret=policy.secret or _secret(submission.seed, problem, repository),
-        problem=problem,
-        repository=repository,
+        secret=policy.secret or _secret(submission.seed, origin),
         approved=submission.approved,
+        generations=submission.generations,
         settings=settings,
-        allowance=allowance,
+        allowance=allowance.model_copy(update={"until": submission.until}),
         task=submission.task,
-        candidates=candidates,
+        **{"problem": None, **origin},
     )
     return await log.once(subjects.started(submission.run), started)
+
+
+async def _origin(artifacts: Artifacts, policy: Policy, submission: ProblemSubmitted) -> dict[str, Any]:
+    """The fields of the first event that say what the run starts from."""
+    if not submission.source:
+        return await _question(artifacts, policy, submission)
+    async with sources.opened(submission.source, artifacts, policy.allowed, "source") as path:
+        manifest = sources.manifest_in(path, policy.allowed)
+        is_bare = submission.task == "study" and not manifest.exists()
+        if path.is_dir() and (is_bare or submission.task == "init"):
+            return {"repository": await _repository(artifacts, policy, submission, path)}
+        if submission.task == "init":
+            raise BadInput(f"source: {path} is not a folder or an archive")
+        problem, candidates = await _problem(artifacts, policy, submission, manifest)
+        return {"problem": problem, "candidates": candidates}
+
+
+async def _question(artifacts: Artifacts, policy: Policy, submission: ProblemSubmitted) -> dict[str, Any]:
+    library = submission.library and await sources.library_text(submission.library, artifacts, policy.allowed)
+    data = await sources.mounts(submission.data, policy.allowed)
+    start = manifest_text({"": {"code": METHOD, "harness": HARNESS}}, data)
+    question = Question(
+        goal=(submission.goal or "").strip(),
+        data=data,
+        outline=await asyncio.to_thread(questions.outline, data),
+        folder=await snapshots.from_files(artifacts, {problems.MANIFEST: start.encode()}),
+    )
+    return {"question": question, "library": await artifacts.put(library) if library else None}
 
 
 def first_event(**fields: Any) -> RunStarted:
@@ -169,11 +188,12 @@ async def _repository(
         )
 
 
-def _secret(seed: int | None, problem: Problem | None, repository: Repository | None) -> str:
+def _secret(seed: int | None, origin: Mapping[str, Any]) -> str:
     """A small seed can be guessed, so it is mixed with files that no candidate sees."""
     if seed is None:
         return secrets.token_hex(16)
-    hidden = repository.folder if repository else problem.harness if problem else None
+    start = origin.get("repository") or origin.get("question")
+    hidden = start.folder if start else origin["problem"].harness
     return digest_of(f"{seed} {hidden and hidden.snapshot}".encode())[:32]
 
 

@@ -4,6 +4,7 @@ from labwright.contracts.lifecycle import Ending, RunStarted
 from labwright.services.conductor.auditing import audit_alone
 from labwright.services.conductor.drafting import with_problem
 from labwright.services.conductor.engine import Failed, Run
+from labwright.services.conductor.evo_scientist.study import study_question
 from labwright.services.conductor.peer_review import review_alone
 from labwright.services.conductor.referee.check import check
 from labwright.services.conductor.referee.race import compare
@@ -23,6 +24,8 @@ TASKS = {
 
 async def conduct(run: Run, started: RunStarted) -> Ending:
     try:
+        if started.question:
+            return await study_question(run, started)
         if started.repository:
             started = await with_problem(run, started)
         return await TASKS[started.task](run, started)

@@ -66,6 +66,15 @@ def name_of(source: str) -> str:
     return name if name and name.isprintable() and not UPLOAD.fullmatch(source) else "repository"
 
 
+async def library_text(library: str, artifacts: Artifacts, allowed: Sequence[Path]) -> str:
+    with _naming("library"), tempfile.TemporaryDirectory(prefix="labwright-library-") as scratch:
+        if UPLOAD.fullmatch(library):
+            (path := Path(scratch, "library.bib")).write_bytes(await _contents(library, artifacts))
+        else:
+            path = _allowed(library, allowed, "")
+        return await asyncio.to_thread(problems.read_library, path)
+
+
 async def paper_text(paper: str, artifacts: Artifacts | None, allowed: Sequence[Path]) -> str:
     with _naming("paper"), tempfile.TemporaryDirectory(prefix="labwright-paper-") as scratch:
         path = Path(scratch, "paper")
@@ -73,7 +82,7 @@ async def paper_text(paper: str, artifacts: Artifacts | None, allowed: Sequence[
             path.write_bytes(await arxiv.download(number))
         elif UPLOAD.fullmatch(paper):
             path.write_bytes(await _contents(paper, artifacts))
-        elif not (path := _allowed(paper, allowed, "an arXiv id")).exists():
+        elif not (path := _allowed(paper, allowed, "an arXiv id, ")).exists():
             raise BadInput(f"there is no file {paper}")
         return await asyncio.to_thread(problems.read_paper, path)
 
@@ -88,9 +97,9 @@ async def mounts(paths: Mapping[str, str], allowed: Sequence[Path]) -> dict[str,
     return found
 
 
-def _allowed(source: str, roots: Sequence[Path], other: str = "a git URL") -> Path:
+def _allowed(source: str, roots: Sequence[Path], other: str = "a git URL, ") -> Path:
     if not source.isprintable() or not Path(source).is_absolute():
-        raise BadInput(f"give {other}, `sha256:<digest>` of an upload, or an absolute path")
+        raise BadInput(f"give {other}`sha256:<digest>` of an upload, or an absolute path")
     return _within(Path(source), roots)
 
 

@@ -211,6 +211,8 @@ async def _set_up(shop: Workshop, artifacts: Artifacts, setup: SetUpCommand, ver
             command = f'export PYTHONPATH="$LABWRIGHT_LENT" PATH="$LABWRIGHT_LENT/bin:$PATH"; {command}'
         outcome = await shop.online(command, [Mount("work", folder / "work", True), Mount("lent", lent)])
     if outcome.ended.failure:
+        if "No module named pip" in outcome.ended.output:  # An outage may have kept it from being lent.
+            await workshop.check_index(shop.scratch)
         await workshop.fail(
             f"`setup` failed with exit status {outcome.ended.exit_code}:", outcome, shop.scratch
         )

@@ -8,7 +8,10 @@ from typing import NoReturn
 
 from labwright.infra.errors import BadInput
 
-SERVICES = ("conductor", "ideation", "coding", "critic", "ablation", "review", "writer", "audit", "scheduler")
+SERVICES = (
+    *("conductor", "ideation", "coding", "critic", "ablation"),
+    *("review", "writer", "audit", "memory", "scheduler"),
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -45,7 +48,12 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument(
         "problem", metavar="PROBLEM", nargs="?", help="a problem.toml, or a folder, archive or git URL"
     )
-    run.add_argument("--goal", metavar="TEXT", help="replaces the manifest's goal")
+    run.add_argument("--goal", metavar="TEXT", help="a question to study; or it replaces the manifest's goal")
+    run.add_argument("--library", metavar="PATH", type=Path, help="for a question: a .bib file or PDFs")
+    run.add_argument(
+        "--generations", metavar="N", type=int, default=1, help="make each confirmed result the next baseline"
+    )
+    run.add_argument("--no-memory", action="store_true", help="neither recall lessons nor leave any")
     run.add_argument("--effort", choices=("quick", "full"), default="quick")
 
     init = command("init", "init:init", "draft a problem.toml and its harness from a repository")
@@ -86,6 +94,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     resume = command("resume", "studies:resume", "carry on with a paused or killed run", run=True)
     for sub in (run, resume):
+        sub.add_argument("--until", choices=("ideas", "proposal"), help="pause a question's study there")
         sub.add_argument("--yes", action="store_true", help="approve the problem drafted from a repository")
         _allowance(sub)
         _out(sub)
@@ -128,6 +137,16 @@ def build_parser() -> argparse.ArgumentParser:
     references.add_argument(
         "--library", metavar="PATH", type=Path, help="consult only this .bib file or folder, with no network"
     )
+
+    memory = command("memory", "memory:memory", "search, list or forget what the lab has learned")
+    memory.add_argument("action", choices=("search", "list", "forget"))
+    memory.add_argument(
+        "words", metavar="TEXT|ID", nargs="*", help="what to search for, or lessons to forget"
+    )
+    memory.add_argument("--kind", choices=("ideation", "experiment"), help="only this kind of lesson")
+    memory.add_argument("--limit", metavar="N", type=int, help="at most so many")
+    for sub in (run, memory):
+        sub.add_argument("--project", metavar="NAME", default="default", help="whose memory to use")
 
     up = command("up", "lab:up", "run the lab as a server")
     serve = command("serve", "lab:serve", "run one service")

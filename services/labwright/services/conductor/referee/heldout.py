@@ -6,7 +6,7 @@ from labwright.contracts.base import Snapshot
 from labwright.contracts.jobs import Evidence
 from labwright.contracts.notes import Decided, StageBegan
 from labwright.contracts.steps.audit import OpenHeldout
-from labwright.contracts.verdicts import Confirmation, Findings
+from labwright.contracts.verdicts import ORIGINAL, Confirmation, Findings
 from labwright.infra.statistics import rules
 from labwright.services.conductor.bench import Bench
 from labwright.services.conductor.engine import Run
@@ -15,8 +15,13 @@ from labwright.services.conductor.referee.tuning import on_held_out
 FindingsT = TypeVar("FindingsT", bound=Findings)
 
 
-async def confirm(run: Run, bench: Bench, findings: FindingsT, name: str, code: Snapshot) -> FindingsT:
-    """The rivals and the tuned control run on the same seeds, once the verdict is in."""
+async def confirm(
+    run: Run, bench: Bench, findings: FindingsT, name: str, code: Snapshot, *, later: bool = False
+) -> FindingsT:
+    """The rivals and the tuned control run on the same seeds, once the verdict is in.
+
+    In a `later` generation, so does the first one's baseline, which gives the total gain.
+    """
     run.note("confirming", StageBegan(stage="confirmation"))
     selecting = {result.inputs for result in bench.results.values()}
     opened = await run.ask("open", OpenHeldout(code=code))
@@ -37,6 +42,9 @@ async def confirm(run: Run, bench: Bench, findings: FindingsT, name: str, code: 
         ),
         on_held_out(bench, code, findings.control, confirmation),
     )
+    if later and confirmed:
+        total = await bench.measure(code, "heldout", evidence.seeds, against=bench.problem.rivals[ORIGINAL])
+        confirmation = confirmation.model_copy(update={"over_original": total})
     rivals = (
         rival.model_copy(update={"heldout": each}) for rival, each in zip(findings.rivals, seen, strict=True)
     )

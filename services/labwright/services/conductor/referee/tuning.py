@@ -17,7 +17,9 @@ async def tuned_control(run: Run, bench: Bench, name: str, code: Snapshot) -> Co
     if not bench.manifest.parameters or not trials:
         return None
     run.note("tuning", StageBegan(stage="tuning"))
-    (baseline, theirs), (winner, ours) = await run.both(_tune(bench, bench.problem.code), _tune(bench, code))
+    (baseline, theirs), (winner, ours) = await run.both(
+        tune(bench, bench.problem.code, trials), tune(bench, code, trials)
+    )
     full = await _contest(bench, code, baseline, winner, "full", bench.most("full"))
     run.note(
         "tuned", Decided(subject="tuning alone", decision="against the baseline", evidence=full.tuning_alone)
@@ -56,19 +58,23 @@ async def _contest(
     return Contest(tuning_alone=alone, as_delivered=delivered, both_tuned=both)
 
 
-async def _tune(bench: Bench, code: Snapshot) -> tuple[Parameters, tuple[Setting, ...]]:
+async def tune(
+    bench: Bench, code: Snapshot, budget: int, batch: int = BATCH
+) -> tuple[Parameters, tuple[Setting, ...]]:
     """Its steps are named for the code, so the baseline is tuned once however often the winner changes."""
-    run, budget = bench.run.at(f"tuning.{code.snapshot[:12]}"), bench.bounds.tuning_trials
-    space = (await run.ask("inspect", InspectCode(code=code))).space
+    run = bench.run.at(f"tuning.{code.snapshot[:12]}")
+    space = (await run.ask("inspect", InspectCode(code=code, draft=bench.draft))).space
 
     async def attempt(parameters: Parameters, seeds: int) -> Setting:
         evidence = await bench.up_to(Program(code=code, parameters=parameters), "full", seeds)
         return Setting(parameters=parameters, evidence=evidence)
 
     tried: list[Setting] = []
-    for done in range(0, budget if space else 0, BATCH):
-        request = SuggestSettings(space=space, tried=tuple(tried), count=min(BATCH, budget - done))
-        settings = (await run.ask(f"suggest.{done // BATCH}", request)).settings
+    for done in range(0, budget if space else 0, batch):
+        request = SuggestSettings(
+            space=space, tried=tuple(tried), count=min(batch, budget - done), draft=bench.draft
+        )
+        settings = (await run.ask(f"suggest.{done // batch}", request)).settings
         tried += await run.all(attempt(each, bench.bounds.tuning_seeds) for each in settings)
         if len(settings) < request.count:
             break

@@ -7,7 +7,7 @@ from labwright.contracts.notes import Decided
 from labwright.contracts.steps.ablation import JudgeAblations, PlanAblations
 from labwright.contracts.steps.coding import CodeAblation, CodeRebuttal, EngineerIdea
 from labwright.contracts.steps.critic import CompareResults
-from labwright.contracts.study import Ablation, Finalist, Method, Trial, Variant
+from labwright.contracts.study import Ablation, AblationPlan, Finalist, Method, Trial, Variant
 from labwright.infra import statistics
 from labwright.services.conductor.auditing import broken_rules
 from labwright.services.conductor.bench import Bench
@@ -98,18 +98,7 @@ async def _ablate(
     ablations: tuple[Ablation, ...] = ()
     try:
         plans = (await run.ask("plan", PlanAblations(method=method, evidence=full))).plans
-        variants = await run.all(
-            try_variant(
-                run.at(f"variant.{n}"),
-                bench,
-                plan.name,
-                CodeAblation(environment=bench.environment, method=method, plan=plan),
-            )
-            for n, plan in enumerate(plans)
-        )
-        ablations = tuple(
-            Ablation(plan=plan, variant=variant) for plan, variant in zip(plans, variants, strict=True)
-        )
+        ablations = await _try_plans(run, bench, method, plans)
         allowed = any(
             ablation.plan.removes_mechanism and _hurts(bench, ablation.variant) for ablation in ablations
         )
@@ -128,6 +117,32 @@ async def _ablate(
         method=method, full=full, ablations=ablations, attributed=attributed, analysis=analysis
     )
     return finalist, advice if may_refine else None
+
+
+async def _try_plans(
+    run: Run, bench: Bench, method: Method, plans: tuple[AblationPlan, ...]
+) -> tuple[Ablation, ...]:
+    """In a study of a question, one with no result is tried again, and is told what went wrong."""
+    bounds, made = bench.bounds, dict[int, Ablation]()
+    left = max(bounds.ablation_attempts, len(plans)) if bench.retries_ablations else len(plans)
+    width = bounds.attempts_at_once if bench.retries_ablations else len(plans)
+
+    async def attempt(n: int) -> tuple[int, Ablation]:
+        plan, failed = plans[n], (*made[n].failed, made[n].variant.problem or "") if n in made else ()
+        request = CodeAblation(environment=bench.environment, method=method, plan=plan, failed=failed)
+        here = run.at(f"variant.{n}" + f".{len(failed)}" * bool(failed))
+        return n, Ablation(
+            plan=plan, variant=await try_variant(here, bench, plan.name, request), failed=failed
+        )
+
+    waiting = list(range(len(plans)))
+    while batch := waiting[: min(width, left)]:
+        made |= await run.all(map(attempt, batch))
+        waiting, left = (
+            waiting[len(batch) :] + [n for n in batch if made[n].variant.problem],
+            left - len(batch),
+        )
+    return tuple(made[n] for n in range(len(plans)))
 
 
 def _no_worse(bench: Bench, evidence: Evidence | None) -> bool:

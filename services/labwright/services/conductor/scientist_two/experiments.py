@@ -60,9 +60,19 @@ async def _try_all(
 
 
 async def try_idea(run: Run, bench: Bench, idea: Idea, origin: Literal["seed", "evolved"]) -> Trial:
+    return await try_method(run, bench, idea, origin, ImplementIdea(environment=bench.environment, idea=idea))
+
+
+async def try_method(
+    run: Run,
+    bench: Bench,
+    idea: Idea,
+    origin: Literal["seed", "evolved"],
+    coding: ImplementIdea | EngineerIdea,
+) -> Trial:
     trial = Trial(step=run.path, origin=origin, idea=idea, method=None, verdict="bad", reason="")
     try:
-        method = (await run.ask("code", ImplementIdea(environment=bench.environment, idea=idea))).method
+        method = (await run.ask("code", coding)).method
     except Failed as failure:
         run.note("verdict", Decided(subject=idea.name, decision="could not be coded"))
         return trial.model_copy(update={"reason": f"It could not be coded: {failure}"})

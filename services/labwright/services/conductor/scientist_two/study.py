@@ -10,6 +10,7 @@ from labwright.contracts.study import Dossier, Finalist
 from labwright.contracts.verdicts import Rival
 from labwright.services.conductor.bench import Bench
 from labwright.services.conductor.engine import Failed, Run
+from labwright.services.conductor.learning import distil
 from labwright.services.conductor.referee.heldout import confirm
 from labwright.services.conductor.scientist_two.ablations import ablate_and_refine
 from labwright.services.conductor.scientist_two.closing import close
@@ -20,14 +21,38 @@ from labwright.services.conductor.scientist_two.reviews import draft, write_and_
 
 async def study(run: Run, started: RunStarted) -> Ending:
     bench = await Bench.open(run, started)
+    return await conclude(run, started, bench, await _search(run, bench, await measure_baseline(run, bench)))
+
+
+async def measure_baseline(run: Run, bench: Bench) -> Evidence:
     _, baseline = await run.both(bench.baseline("subset", 1), bench.baseline("full", bench.most("full")))
-    dossier = await _attribute(run, bench, await _search(run, bench, baseline))
+    return baseline
+
+
+async def measure_rivals(run: Run, bench: Bench) -> tuple[Rival, ...]:
+    measured = await run.all(bench.in_full(code) for code in bench.problem.rivals.values())
+    return tuple(
+        Rival(name=name, full=full) for name, full in zip(bench.problem.rivals, measured, strict=True)
+    )
+
+
+async def conclude(run: Run, started: RunStarted, bench: Bench, dossier: Dossier) -> Ending:
+    """From the tried ideas to the end."""
+    dossier = await _attribute(run, bench, dossier)
     if dossier.winner is None:
-        return await close(run, bench, *await draft(run.at("report"), dossier))
+        report, _ = await run.both(
+            draft(run.at("report"), dossier), distil(run.at("lessons"), started, dossier)
+        )
+        return await close(run, bench, *report)
     dossier, paper, remarks = await write_and_defend(run, bench, dossier)
     assert dossier.winner
     method = dossier.winner.method
-    dossier = await confirm(run.at("heldout"), bench, dossier, method.idea.name, method.code)
+    dossier, _ = await run.both(
+        confirm(
+            run.at("heldout"), bench, dossier, method.idea.name, method.code, later=bool(started.lineage)
+        ),
+        distil(run.at("lessons"), started, dossier),
+    )
     if paper:
         with suppress(Failed):  # The writer's own statement of the outcome is added in any case.
             final = RevisePaper(dossier=dossier, paper=paper, occasion="confirmation", findings=remarks)
@@ -54,13 +79,7 @@ async def _search(run: Run, bench: Bench, baseline: Evidence) -> Dossier:
             literature=tuple(each.literature for each in novelty.values()),
         )
 
-    async def rivals() -> tuple[Rival, ...]:
-        measured = await run.all(bench.in_full(code) for code in bench.problem.rivals.values())
-        return tuple(
-            Rival(name=name, full=full) for name, full in zip(bench.problem.rivals, measured, strict=True)
-        )
-
-    dossier, measured = await run.both(ideas(), rivals())
+    dossier, measured = await run.both(ideas(), measure_rivals(run, bench))
     return dossier.model_copy(update={"rivals": measured})
 
 

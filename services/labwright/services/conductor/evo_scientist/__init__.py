@@ -1,0 +1,1 @@
+"""EvoScientist's protocol: from a question to ideas, a proposal and experiments."""

@@ -1,0 +1,1 @@
+"""Distils lessons from each study, and recalls them for later ones."""

@@ -1,0 +1,3 @@
+from labwright.infra.work import Handlers
+
+HANDLERS = Handlers("memory", {})
