@@ -1,7 +1,7 @@
 """Where events live: `labwright.runs.<run>.<publisher>.<kind>[.<rest>]`."""
 
 PROBLEMS = "labwright.problems"
-STREAM_SUBJECTS = [PROBLEMS, "labwright.runs.>", "labwright.heldout.>"]
+STREAM_SUBJECTS = [PROBLEMS, "labwright.runs.>", "labwright.heldout.>", "labwright.memory.>"]
 USER = "user"
 UNNAMED_RUN = "_unnamed"  # Takes the rejections of submissions that have no usable run name.
 
@@ -73,6 +73,27 @@ def agent_response(run: str, call_id: str) -> str:
 
 def heldout(split_key: str, run: str) -> str:
     return f"labwright.heldout.{split_key}.{run}"
+
+
+def recalled(run: str, service: str, key: str) -> str:
+    return f"labwright.runs.{run}.{service}.recall.{key}"
+
+
+def memory(project: str) -> str:
+    return f"labwright.memory.{project}.>"
+
+
+def learned(project: str, lesson: str) -> str:
+    return f"labwright.memory.{project}.learned.{lesson}"
+
+
+def forgotten(project: str, lesson: str) -> str:
+    return f"labwright.memory.{project}.forgotten.{lesson}"
+
+
+def queries(worker: str) -> str:
+    """Not stored: the memory service of a live lab or command answers here."""
+    return f"labwright.recall.{worker}"
 
 
 def presence(worker: str) -> str:

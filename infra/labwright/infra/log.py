@@ -1,7 +1,7 @@
 """The append-only log, on one JetStream stream."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from datetime import datetime
 
@@ -111,6 +111,36 @@ class Log:
             return False
         return True
 
+    async def request(self, subject: str, data: bytes, seconds: float) -> bytes | None:
+        """The reply of whoever is `replying`, or None if nobody is. Raises `TimeoutError`."""
+        try:
+            return (await self._client.request(subject, data, timeout=seconds)).data
+        except nats.errors.NoRespondersError:
+            return None
+
+    @asynccontextmanager
+    async def replying(self, subject: str, reply: Callable[[bytes], Awaitable[bytes]]) -> AsyncIterator[None]:
+        """Answers requests side by side. Replicas share them, and nothing is stored."""
+        tasks: set[asyncio.Task[None]] = set()
+
+        async def answer(message: Msg) -> None:
+            with suppress(TransportError):
+                await message.respond(await reply(message.data))
+
+        async def take(message: Msg) -> None:
+            tasks.add(task := asyncio.create_task(answer(message)))
+            task.add_done_callback(tasks.discard)
+
+        subscription = await self._client.subscribe(subject, queue="replicas", cb=take)
+        await self._client.flush()
+        try:
+            yield
+        finally:
+            with suppress(TransportError):
+                await subscription.unsubscribe()
+            for task in tasks:
+                task.cancel()
+
 
 def delivered(message: Msg) -> Entry:
     metadata = message.metadata
@@ -132,7 +162,7 @@ async def note_transport_error(error: Exception) -> None:
 
 @asynccontextmanager
 async def open_log(url: str, *, reconnect: bool = False) -> AsyncIterator[Log]:
-    """Connects, and creates the stream and the object store on first use."""
+    """Connects, and creates the stream and the object store, or adds the subjects that they lack."""
     closed = asyncio.Event()
 
     async def on_closed() -> None:
@@ -156,9 +186,13 @@ async def open_log(url: str, *, reconnect: bool = False) -> AsyncIterator[Log]:
     try:
         jetstream = client.jetstream(timeout=TIMEOUT_SECONDS)
         try:
-            await jetstream.stream_info(STREAM)
+            config = (await jetstream.stream_info(STREAM)).config
         except NotFoundError:
             await jetstream.add_stream(name=STREAM, subjects=subjects.STREAM_SUBJECTS, deny_delete=True)
+        else:
+            present = config.subjects or []
+            if missing := [subject for subject in subjects.STREAM_SUBJECTS if subject not in present]:
+                await jetstream.update_stream(config, subjects=[*present, *missing])
         yield Log(client, await NatsArtifacts.open(jetstream), closed)
     finally:
         with suppress(TransportError, OSError):

@@ -9,8 +9,9 @@ from statistics import fmean
 
 from labwright.contracts.base import Artifact, Snapshot
 from labwright.contracts.jobs import Evidence
+from labwright.contracts.lessons import Kind
 from labwright.contracts.study import Idea
-from labwright.infra import findings, notebooks, snapshots, statistics
+from labwright.infra import findings, notebooks, recall, snapshots, statistics
 from labwright.infra.statistics.comparison import SIDES
 from labwright.infra.text import clipped, quoted
 from labwright.infra.work import Work
@@ -57,6 +58,10 @@ class Views:
             f"**{idea.name}**\n\nHypothesis: {idea.hypothesis}\n\nMechanism: {idea.mechanism}\n\n"
             f"Method: {idea.method}\n\nRisks: {idea.risks}"
         )
+
+    async def lessons(self, kind: Kind, text: str) -> str:
+        """A section with the lessons of other studies that are nearest to the text. Empty with none."""
+        return recall.section(await recall.nearest(self.work, kind, text))
 
     async def code(self, snapshot: Snapshot, numbered: bool = False) -> str:
         """As many text files as fit: those that differ from the baseline, then those nearest to `run`."""
