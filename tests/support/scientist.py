@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from tests.support.distillers import DISTILLERS, distilled
 from tests.support.manuscripts import reply_to
 from tests.support.providers import ToolCall
 
@@ -28,6 +29,8 @@ class Scientist:
         role = role_of(conversation)
         if role in CODERS:
             return self._code(conversation)
+        if role in DISTILLERS:
+            return distilled(conversation.prompt)
         if role in ("drafter", "enhancer"):
             return reply_to(conversation.prompt, conversation.schema)
         if role == "method_auditor":

@@ -1,3 +1,5 @@
+from labwright.contracts.steps.memory import DistilLessons
 from labwright.infra.work import Handlers
+from labwright.services.memory.distilling import distil_lessons
 
-HANDLERS = Handlers("memory", {})
+HANDLERS = Handlers("memory", {DistilLessons: distil_lessons})
