@@ -154,6 +154,13 @@ class RunJob(Request[JobFinished]):
         return "job." + hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:20]
 
 
+def parameter_text(value: object) -> str:
+    """As `$LABWRIGHT_PARAM_<NAME>` holds it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
 def job_for(
     problem: Problem,
     environment: Environment,

@@ -149,6 +149,12 @@ class RunStarted(Event):
     def drafts_problem(self) -> bool:
         return bool(self.repository or self.question)
 
+    @property
+    def origin(self) -> Repository | Question:
+        origin = self.repository or self.question
+        assert origin, "the run was given its problem"
+        return origin
+
     def with_problem(self, drafted: Problem) -> Self:
         return self.model_copy(update={"problem": drafted})
 

@@ -281,6 +281,13 @@ class Manifest(Frozen):
     max_seeds: int | None = Field(
         default=None, ge=2, description="For a costly problem: the most seeds in any one comparison."
     )
+    synthetic: bool = Field(default=False, description="Any of the data is simulated. Results then say so.")
+    drafted_from: Literal["repository", "question"] | None = Field(
+        default=None, description="Set where a model wrote the harness. Results then say so."
+    )
+
+    def seeds_within(self, wanted: int) -> int:
+        return 1 if self.deterministic else min(wanted, self.max_seeds or wanted)
 
     @property
     def mode(self) -> Mode:

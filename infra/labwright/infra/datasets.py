@@ -4,20 +4,18 @@ import asyncio
 import hashlib
 import json
 import os
-import re
 import stat
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import translate
-from functools import cache
 from pathlib import Path
 
 from labwright.contracts.problem import Mounted
 from labwright.infra import places
 from labwright.infra.errors import BadInput
+from labwright.infra.ignoring import SECRET_NAME
 
 SYSTEM = (
     *("bin", "boot", "dev", "etc", "lib", "lib32", "lib64", "proc", "root", "run", "sbin", "sys", "usr"),
@@ -68,7 +66,7 @@ def _objection(path: Path) -> str | None:
         return "is your home folder, or holds it"
     if any(path.is_relative_to(own) or own.is_relative_to(path) for own in (places.home(), places.cache())):
         return "overlaps labwright's own home or cache"
-    if any(map(_secret().match, path.parts)):
+    if any(map(_is_secret, path.parts)):
         return "is named like a key, or lies in a folder of keys"
     if home != home.parent and path.is_relative_to(home):
         is_dotted = path.relative_to(home).parts[0].startswith(".")
@@ -79,12 +77,9 @@ def _objection(path: Path) -> str | None:
     return None
 
 
-@cache
-def _secret() -> re.Pattern[str]:
-    from labwright.infra.problems import KEY_FILES, SECRETS  # That module imports this one.
-
+def _is_secret(name: str) -> bool:
     # A repository's settings may hold a token, and they change when its files do not.
-    return re.compile("|".join(map(translate, (*SECRETS, *KEY_FILES, ".git"))))
+    return name == ".git" or bool(SECRET_NAME.match(name))
 
 
 def _survey(root: Path) -> Survey:
@@ -96,7 +91,7 @@ def _survey(root: Path) -> Survey:
     for name, path, status in _entries(root):
         if stat.S_ISLNK(status.st_mode):
             content = hashlib.sha256(b"link\0" + os.fsencode(Path(path).readlink())).hexdigest()
-        elif stat.S_ISREG(status.st_mode) and not _secret().match(name.rpartition("/")[2]):
+        elif stat.S_ISREG(status.st_mode) and not _is_secret(name.rpartition("/")[2]):
             # Anyone can set the time of modification back, but not the time of change.
             key = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {name}"
             is_settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
@@ -130,7 +125,7 @@ def _entries(root: Path) -> Iterator[tuple[str, str, os.stat_result]]:
             entries = sorted(found, key=lambda entry: entry.name)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            if is_folder and not _secret().match(entry.name) and entry.name != "lost+found":
+            if is_folder and not _is_secret(entry.name) and entry.name != "lost+found":
                 pending.append((f"{prefix}{entry.name}/", entry.path))
             else:
                 yield prefix + entry.name, entry.path, entry.stat(follow_symlinks=False)

@@ -105,6 +105,7 @@ class Account:
             "sandbox": self.started.settings.sandbox,
             "gain": gain_json(self.compare(self.heldout).gain),
             "confirmed": bool(confirmation and confirmation.confirmed),
+            "over_original": self.comparison_json(confirmation.over_original if confirmation else None),
             "held_out": confirmation and confirmation.held_out,
             "openings": confirmation and confirmation.openings,
             "independent": confirmation and confirmation.independent,
@@ -199,6 +200,8 @@ class Account:
             yield f"It is a trade-off: a run takes {after:.3g} s, where the baseline's takes {before:.3g} s."
 
     def _on_context(self) -> Iterator[str]:
+        if lineage := self.started.lineage:
+            yield f"This is generation {len(lineage) + 1}: its baseline is the method of {lineage[-1].run}."
         if (verdict := self.tuning()) and verdict != "survives":
             yield {
                 "matched": "Tuning the baseline matches this gain.",
@@ -213,7 +216,11 @@ class Account:
     def _on_trust(self) -> Iterator[str]:
         if self.manifest.self_reported:
             yield "The metrics are self-reported: the method's own code gave them, and no harness scored it."
-        if self.started.repository:
+        if self.manifest.drafted_from == "repository":
             yield "The harness was drafted by a model, from the authors' repository."
+        elif self.manifest.drafted_from == "question":
+            yield "Models chose the benchmark, and wrote its harness and its baseline."
+        if self.manifest.synthetic:
+            yield "The experiments use synthetic data."
         if not self.started.settings.sandbox:
             yield "The experiments ran without a sandbox, so nothing kept the code from the harness's files."

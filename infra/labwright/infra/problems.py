@@ -13,8 +13,6 @@ from labwright.contracts.problem import Manifest, Mounted, Problem, Space
 from labwright.infra import snapshots
 from labwright.infra.artifacts import Artifacts
 from labwright.infra.errors import BadInput
-from labwright.infra.ignoring import KEY_FILES as KEY_FILES
-from labwright.infra.ignoring import SECRETS as SECRETS
 from labwright.infra.ignoring import skipper
 from labwright.infra.literature.files import read_bytes
 from labwright.infra.literature.library import library_text

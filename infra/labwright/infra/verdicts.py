@@ -45,9 +45,7 @@ def _checkup(account: Account, checkup: Checkup) -> Json:
     first = account.compare(checkup.baseline)
     noise = checks.noise(first, account.compare(checkup.again))
     steady = first.steady and not any(each.between_runs for each in noise.values())
-    most = (
-        1 if manifest.deterministic else min(bounds.heldout_seeds, manifest.max_seeds or bounds.heldout_seeds)
-    )
+    most = manifest.seeds_within(bounds.heldout_seeds)
     each_job = fmean(account.results[job].seconds for each in evidence_in(checkup) for job in each.jobs)
 
     def jobs(split: Split, seeds: int) -> int:

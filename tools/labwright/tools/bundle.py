@@ -48,8 +48,8 @@ async def export(artifacts: Artifacts, entries: list[Entry], folder: Path) -> No
     (folder / EVENTS).write_bytes(b"".join(lines_of(entries)))
     copies = FolderArtifacts(folder / ARTIFACTS)
     await copy_named((entry.data for entry in entries), artifacts, copies)
-    if summary.finished and summary.finished.files:
-        await snapshots.restore(copies, summary.finished.files, folder)
+    if files := (summary.finished and summary.finished.files) or summary.reports:
+        await snapshots.restore(copies, files, folder)
     (folder / "report.html").write_text(report.render(summary, folder / "evidence.png"), encoding="utf-8")
 
 

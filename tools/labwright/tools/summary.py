@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from labwright.contracts import subjects
+from labwright.contracts.base import Snapshot
 from labwright.contracts.jobs import Evidence, JobFinished
 from labwright.contracts.lifecycle import RUN_NAME, RunFinished, RunPaused, RunResumed, RunStarted
 from labwright.contracts.notes import Audited, Decided, StageBegan
@@ -22,6 +23,7 @@ from labwright.contracts.steps.drafting import (
     approval_subject,
 )
 from labwright.contracts.steps.referee import DeliverVerdict
+from labwright.contracts.steps.research import ResearchReported
 from labwright.contracts.steps.review import PaperReviewed
 from labwright.contracts.steps.writer import Deliver
 from labwright.contracts.verdicts import Checkup, Findings
@@ -55,6 +57,7 @@ class Summary:
     delivery: Deliver | None = None
     verdict: DeliverVerdict | None = None
     drafted: ProblemDrafted | None = None
+    reports: Snapshot | None = None  # Of a question's ideas and proposal.
     is_approved: bool = False
     checks: tuple[Check, ...] = ()
     review: Review | None = None
@@ -95,8 +98,10 @@ class Summary:
                 self.delivery = event
             case DeliverVerdict():
                 self.verdict = event
-            case ProblemDrafted() if self.started.repository and entry.step == DRAFT_STEP:
+            case ProblemDrafted() if self.started.drafts_problem and entry.step == DRAFT_STEP:
                 self.drafted, self.started = event, self.started.with_problem(event.problem)
+            case ResearchReported():
+                self.reports = event.files
             case DraftApproved() if entry.subject == approval_subject(self.run):
                 self.is_approved = True
             case AwaitApproval():

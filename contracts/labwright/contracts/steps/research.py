@@ -15,6 +15,8 @@ from labwright.contracts.steps.drafting import ProblemDrafted
 from labwright.contracts.steps.ideation import IdeaProposed
 from labwright.contracts.study import Trial
 
+Cause = Literal["bug", "setting", "idea", "noise"]
+
 
 class Background(Frozen):
     """What every role of the idea search reads first."""
@@ -189,7 +191,7 @@ class AttemptDiagnosed(Answer):
     """Why an attempt failed, and what to try."""
 
     type: Literal["AttemptDiagnosed"] = "AttemptDiagnosed"
-    cause: Literal["bug", "setting", "idea", "noise"]
+    cause: Cause
     diagnosis: str
     repairs: tuple[str, ...] = Field(description="Each starts an attempt. Empty if none is worth one.")
 

@@ -40,7 +40,7 @@ async def next_reply(work: Work, conversation: Conversation) -> Reply:
             await _call(work, conversation, model)
         except CallFailed as failure:
             failures.append(failure)
-            await _back_off(work, model, failures)
+            await back_off(work, model, failures)
     if not isinstance(called := entry.event, ModelCalled):
         raise StepError(f"the log's entry for {call_id} is not a model call")
     await DOLLARS.settle(work, call_id, called.cost)  # A crash may have come between the two writes.
@@ -131,7 +131,7 @@ async def _log_call(
     await work.log.once(subjects.call(work.run, work.service, conversation.call_id(work.step)), called)
 
 
-async def _back_off(work: Work, model: str, failures: list[CallFailed]) -> None:
+async def back_off(work: Work, model: str, failures: list[CallFailed]) -> None:
     """Returns when it is time to try again, or raises what the failure means for the step."""
     failure = failures[-1]
     if failure.outcome:

@@ -35,8 +35,9 @@ def _templates(service: str) -> Environment:
 
 
 async def render(work: Work, template: str, /, **variables: object) -> str:
-    """Templates see the step's `request`, the `bounds`, the `manifest` and its `metric`, and `show`."""
+    """Templates see the step's `request`, the `bounds`, `question`, `manifest` and `metric`, and `show`."""
     shared = {"request": work.request, "bounds": work.started.settings.bounds, "show": Views(work)}
+    shared["question"] = work.started.question
     if problem := work.started.problem:
         manifest = problem.manifest
         shared |= {"problem": problem, "manifest": manifest, "metric": manifest.metric}
@@ -49,7 +50,7 @@ async def briefing(
 ) -> tuple[str, str]:
     """The role's instructions and its task."""
     # Many roles share a brief, so providers cache it. It never names a held-out case.
-    instructions = await render(work, brief)
+    instructions = await render(work, brief, **variables)
     return instructions, f"# Task: {role}\n\n{await render(work, f'{role}.md', **variables)}"
 
 

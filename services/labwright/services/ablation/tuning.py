@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from labwright.contracts.jobs import Parameters, seed_for
+from labwright.contracts.jobs import Parameters, parameter_text, seed_for
 from labwright.contracts.problem import Parameter, Space
 from labwright.contracts.steps.referee import CodeInspected, InspectCode, SettingsSuggested, SuggestSettings
 from labwright.infra import problems, snapshots, statistics
@@ -47,7 +47,9 @@ def suggest(space: Space, tried: dict[Parameters, float], count: int, seed: int)
     def distribution(parameter: Parameter) -> distributions.BaseDistribution:
         low, high = parameter.low or 0, parameter.high or 0
         if parameter.choices:
-            return distributions.CategoricalDistribution([_text(choice) for choice in parameter.choices])
+            return distributions.CategoricalDistribution(
+                [parameter_text(choice) for choice in parameter.choices]
+            )
         if parameter.integer:
             return distributions.IntDistribution(int(low), int(high), log=parameter.log)
         return distributions.FloatDistribution(low, high, log=parameter.log)
@@ -67,20 +69,12 @@ def suggest(space: Space, tried: dict[Parameters, float], count: int, seed: int)
     for study.sampler, draws in order:
         for _ in range(draws):
             if len(found) < count:
-                setting = tuple((name, _text(value)) for name, value in study.ask(ranges).params.items())
+                setting = tuple(
+                    (name, parameter_text(value)) for name, value in study.ask(ranges).params.items()
+                )
                 if setting not in tried and setting not in found:
                     found.append(setting)
     return tuple(found)
-
-
-def _text(value: object) -> str:
-    return (
-        str(value).lower()
-        if isinstance(value, bool)
-        else f"{value:.6g}"
-        if isinstance(value, float)
-        else str(value)
-    )
 
 
 def _value(parameter: Parameter, text: str) -> str | int | float:

@@ -79,11 +79,7 @@ class Workspace(Terminal):
         await self._fetch_extras()
         problem = self.work.problem
         beside = Program(code=problem.code) if problem.manifest.mode == "timed" else None
-        seeds = (
-            1
-            if problem.manifest.deterministic
-            else min(TRIAL_SEEDS, problem.manifest.max_seeds or TRIAL_SEEDS)
-        )
+        seeds = problem.manifest.seeds_within(TRIAL_SEEDS)
 
         async def job(code: Snapshot, case: str, index: int) -> str:
             request = job_for(problem, self.environment, code, "scratch", case, index, beside=beside)

@@ -73,7 +73,7 @@ class Bench:
         return self.manifest.metric.min_gain
 
     def most(self, split: Split) -> int:
-        return self._capped(getattr(self.bounds, f"{split}_seeds"))
+        return self.manifest.seeds_within(getattr(self.bounds, f"{split}_seeds"))
 
     def compare(self, evidence: Evidence) -> Comparison:
         key = (
@@ -134,7 +134,7 @@ class Bench:
     ) -> Evidence:
         """The code beside `against`, or else the baseline, on the split's first seeds."""
         candidate, reference = _program(code), _program(against or self.problem.code)
-        indices = range(self._capped(seeds))
+        indices = range(self.manifest.seeds_within(seeds))
         if self.manifest.mode == "timed":
             new = old = self._requests(candidate, split, indices, repeat, beside=reference)
         else:
@@ -148,7 +148,9 @@ class Bench:
 
     async def probe(self, code: Snapshot, evidence: Evidence, seeds: int) -> Evidence:
         """Adds runs of the code alone, until it has had this many seeds."""
-        jobs = self._requests(_program(code), evidence.split, range(evidence.seeds, self._capped(seeds)), 0)
+        jobs = self._requests(
+            _program(code), evidence.split, range(evidence.seeds, self.manifest.seeds_within(seeds)), 0
+        )
         await self._finish(jobs.values())
         probes = (Probe(case=case, index=index, job=step) for (case, index), (step, _) in jobs.items())
         return evidence.model_copy(update={"probes": tuple(probes)})
@@ -188,9 +190,6 @@ class Bench:
             if self.standing(evidence, final=False) != "unclear":
                 break
         return evidence
-
-    def _capped(self, seeds: int) -> int:
-        return 1 if self.manifest.deterministic else min(seeds, self.manifest.max_seeds or seeds)
 
     def _requests(
         self, program: Program, split: Split, indices: range, repeat: int, beside: Program | None = None

@@ -9,6 +9,13 @@ from labwright.contracts.steps.critic import (
     ResultsCompared,
     SelectIdea,
 )
+from labwright.contracts.steps.research import (
+    AttemptDiagnosed,
+    BenchmarkJudged,
+    Cause,
+    DiagnoseAttempt,
+    JudgeBenchmark,
+)
 from labwright.contracts.study import Critique
 from labwright.infra.models import Rejected
 from labwright.infra.prompts import consult
@@ -23,6 +30,17 @@ class Selection(Frozen):
 class Preference(Frozen):
     reason: str
     prefer_refined: bool
+
+
+class Soundness(Frozen):
+    feedback: str
+    is_sound: bool
+
+
+class Diagnosis(Frozen):
+    diagnosis: str
+    cause: Cause
+    repairs: tuple[str, ...]
 
 
 async def judge_idea(work: Work, request: JudgeIdea) -> IdeaJudged:
@@ -42,6 +60,21 @@ async def compare_results(work: Work, request: CompareResults) -> ResultsCompare
     return ResultsCompared(**dict(await consult(work, "result_comparer", Preference)))
 
 
+async def judge_benchmark(work: Work, request: JudgeBenchmark) -> BenchmarkJudged:
+    return BenchmarkJudged(**dict(await consult(work, "benchmark_critic", Soundness, brief="referee.md")))
+
+
+async def diagnose_attempt(work: Work, request: DiagnoseAttempt) -> AttemptDiagnosed:
+    return AttemptDiagnosed(**dict(await consult(work, "diagnoser", Diagnosis)))
+
+
 HANDLERS = Handlers(
-    "critic", {JudgeIdea: judge_idea, SelectIdea: select_idea, CompareResults: compare_results}
+    "critic",
+    {
+        JudgeIdea: judge_idea,
+        SelectIdea: select_idea,
+        CompareResults: compare_results,
+        JudgeBenchmark: judge_benchmark,
+        DiagnoseAttempt: diagnose_attempt,
+    },
 )

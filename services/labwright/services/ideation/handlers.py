@@ -19,6 +19,7 @@ from labwright.infra import literature
 from labwright.infra.models import Rejected
 from labwright.infra.prompts import consult
 from labwright.infra.work import Handlers, Work
+from labwright.services.ideation import research
 from labwright.services.ideation.searching import search_literature
 
 
@@ -85,5 +86,6 @@ HANDLERS = Handlers(
         EvolveIdea: propose_idea,
         CheckNovelty: check_novelty,
         SearchLiterature: search_literature,
+        **research.STEPS,
     },
 )

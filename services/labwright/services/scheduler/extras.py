@@ -80,15 +80,19 @@ class Extras:
         return self._known[key]
 
     async def _wishes(self, code: Snapshot) -> Wishes | None:
-        """The baseline may have a file of that name for itself."""
-        if code == self.problem.code or not (
-            ours := (await snapshots.listing(self.artifacts, code)).get(EXTRAS)
-        ):
+        """The baseline's file of that name counts only if it is pinned, as an earlier winner's is."""
+        if not (ours := (await snapshots.listing(self.artifacts, code)).get(EXTRAS)):
             return None
         theirs = (await snapshots.listing(self.artifacts, self.problem.code)).get(EXTRAS)
-        if theirs and theirs.digest == ours.digest:
+        is_inherited = theirs is not None and theirs.digest == ours.digest
+        try:
+            wishes = Wishes.read(await self.artifacts.load(ours.digest))
+        except StepError:
+            if is_inherited:
+                return None
+            raise
+        if is_inherited and not wishes.looks_pinned:
             return None
-        wishes = Wishes.read(await self.artifacts.load(ours.digest))
         for file in wishes.files:  # Even a file that another run left in the cache.
             with _naming(file):
                 downloads.checked(file.url, self.hosts)

@@ -8,6 +8,7 @@ from labwright.contracts.steps.writer import Deliver
 from labwright.contracts.study import Trial
 from labwright.services.writer import wording
 from labwright.services.writer.record import Record
+from labwright.services.writer.research import attempts
 from labwright.services.writer.search_tables import fate
 from labwright.services.writer.spending import Spending
 from labwright.services.writer.typesetting import document as d
@@ -56,6 +57,7 @@ def appendix(
         "How results are computed": [_statistics(record)],
         "Results by seed": placed("Results by seed"),
         "Further results": placed("Further results"),
+        "From question to method": [*_research(record)],
         "Every idea tried": [*placed("Every idea tried"), *_ideas(record)],
         "Literature searched": [*_literature(record)],
         "Review and guidance": [*_reviews(record, delivery), *_guidance(record)],
@@ -91,6 +93,20 @@ def _statistics(record: Record) -> d.Paragraph:
             "is stricter than the interval.",
         )
     )
+
+
+def _research(record: Record) -> Iterator[d.Block]:
+    if research := record.dossier.research:
+        made = Counter(each.stage for each in attempts(record, research))
+        text = (
+            f"The study began with this question: {_quoted(research.topic.question)} Models proposed "
+            f"{count(len(research.tree), 'idea')} and ranked the {len(research.ranking)} distinct ones by "
+            "pairwise judgement. The best became a proposal, which also planned the benchmark. A model that "
+            f"had not seen the idea built that in {count(made['implementation'], 'attempt')}. "
+            f"{count(made['tuning'], 'setting')} of the baseline's constants were tried, and the "
+            f"benchmark was frozen. The method then took {count(made['method'], 'attempt')}. "
+        )
+        yield d.Paragraph((text, d.Code("ideas.md"), " and ", d.Code("execution.md"), " list them all."))
 
 
 def _ideas(record: Record) -> Iterator[d.Block]:

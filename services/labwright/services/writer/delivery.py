@@ -17,6 +17,7 @@ from labwright.infra.work import Work
 from labwright.services.writer.composing import Composition, compose
 from labwright.services.writer.letters import letters
 from labwright.services.writer.record import Record, gather
+from labwright.services.writer.research import REPORTS, reports
 from labwright.services.writer.results import results, trace
 from labwright.services.writer.spending import Spending, spending
 from labwright.services.writer.typesetting.document import words
@@ -52,7 +53,7 @@ labwright reproduce .   # reruns the headline jobs on code/ and on the baseline,
 ```
 """
 OUTPUTS = "| `outputs/` | What `code/` wrote for each held-out case, on the first seed |\n"
-LETTERS = {
+LETTERS = REPORTS | {
     "reviews.md": "Models' reviews of the paper",
     "response.md": "The answer to each of the reviews' points, with every experiment's result",
 }
@@ -123,7 +124,7 @@ def files(
     record: Record, request: Deliver, spent: Spending, style: Style | None, *, has_outputs: bool = False
 ) -> dict[str, bytes]:
     composition, typeset = _typeset(record, request, spent)
-    document, written = composition.document, letters(record, request.independent)
+    document, written = composition.document, reports(record) | letters(record, request.independent)
     readme = README.format(
         title=escaped(words(document.title)),
         status=escaped(" ".join(document.status)),

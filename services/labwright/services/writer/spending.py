@@ -16,15 +16,16 @@ STAND_INS = {
 }
 # By the start or the end of a role's name. The first stage that matches has the role.
 STAGES = {
-    "Setting up": ("baseline_coder",),
-    "Ideas and literature": ("limitation_", "idea_", "novelty_", "web_"),
+    "Setting up": ("baseline_coder", "benchmark_"),
+    "Ideas and literature": ("limitation_", "idea_", "novelty_", "web_", "goal_", "proposal_"),
     "Ablation": ("ablation_",),
     "Rebuttal": ("rebuttal_",),
     "Coding": ("_coder", "engineer"),
-    "Judging ideas": ("critic", "selector", "result_"),
+    "Judging ideas": ("critic", "selector", "result_", "diagnoser"),
     "Writing": ("outliner", "drafter", "enhancer", "page_"),
     "Review": ("reviewer", "summariser", "historian", "baseline_scout", "questioner"),
     "Audit and rules": ("_auditor", "rule_"),
+    "Lessons": ("_distiller",),
 }
 
 

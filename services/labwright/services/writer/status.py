@@ -16,6 +16,8 @@ def outcome(record: Record, delivery: Deliver | None = None) -> Iterator[str]:
     winner, confirmation = record.dossier.winner, record.dossier.confirmation
     if winner is None:
         tried = wording.count(len(record.dossier.trials), "idea")
+        if record.dossier.research:
+            tried = wording.count(len(record.dossier.trials), "version") + " of the proposed method"
         yield f"No improvement is claimed: of {tried} tried, none passed every test."
         if record.dossier.passed_over:
             names = wording.listed([finalist.method.idea.name for finalist in record.dossier.passed_over])
@@ -28,6 +30,8 @@ def outcome(record: Record, delivery: Deliver | None = None) -> Iterator[str]:
     else:
         yield _verdict(record, confirmation, withdrawn=bool(delivery and delivery.outcome != "improved"))
         yield from _held_out(confirmation)
+        if total := record.gain(confirmation.over_original):
+            yield f"Over the first generation's baseline, the gain is {wording.gain_in_words(total)}."
     yield from record.account.caveats()
 
 

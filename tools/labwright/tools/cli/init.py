@@ -13,8 +13,8 @@ from labwright.services.conductor import sources
 from labwright.tools import preflight
 from labwright.tools.cli import drafts, submissions
 from labwright.tools.cli.connection import allowance_from, optional_allowance
+from labwright.tools.cli.launching import start
 from labwright.tools.cli.output import OK, Result, say
-from labwright.tools.cli.studies import start
 
 WITHOUT_MODEL = ("run", "metric", "direction")
 

@@ -16,7 +16,8 @@ from labwright.tools.cli.output import FAILED, OK, Result, emit, say
 
 
 def up(arguments: Namespace) -> Result:
-    preflight.require(optional_allowance(arguments).models, sandbox=not arguments.no_sandbox)
+    allowance = optional_allowance(arguments)
+    preflight.require(allowance.models, sandbox=not arguments.no_sandbox, coder=allowance.coder)
     return _stand(arguments, get_args(Service))
 
 

@@ -39,7 +39,9 @@ class Progress:
                 say(f"{margin}   {self.summary.describe(event)}")
             case RunCommand(draft=Problem()) if "/job." in entry.step:
                 say(f"{margin}   $ {textwrap.shorten(event.command, 70, placeholder=' ...')}")
-            case StepFailed() if not entry.step.startswith(DRAFT_STEP):  # Its agent deals with those.
+            case StepFailed() if (
+                not entry.step.startswith(DRAFT_STEP) and "/build/" not in entry.step
+            ):  # Its agent deals with those.
                 say(f"{margin}   {entry.step} failed: {event.reason}")
             case RelayAsked():
                 say(f"{margin}   waiting for a reply: labwright relay show {entry.run} {entry.step}")
@@ -83,6 +85,9 @@ def outcome(summary: Summary, state: str, bundle: Path | None = None) -> Result:
             str(path) if path.exists() else None for path in (bundle / "paper.pdf", bundle / "evidence.png")
         )
         data |= {"bundle": str(bundle), "pdf": pdf, "plot": plot}
+        reports = [str(path) for name in ("ideas.md", "proposal.md") if (path := bundle / name).exists()]
+        data["reports"] = reports
+        rows["Read"] = "" if pdf else "\n".join(reports)
         rows |= {"Paper": pdf or "", "Plot": plot or "", "Bundle": str(bundle)}
     status = PAUSED if finished is None else FAILED if finished.outcome == "failed" else OK
     return Result(data, table(rows), status)

@@ -14,8 +14,8 @@ from labwright.tools import audit as auditing
 from labwright.tools import bundle, preflight
 from labwright.tools.bundle import Tampered
 from labwright.tools.cli.connection import allowance_from, optional_allowance
+from labwright.tools.cli.launching import launch
 from labwright.tools.cli.output import FAILED, Result, say
-from labwright.tools.cli.studies import launch
 from labwright.tools.cli.submissions import new_name
 from labwright.tools.replay import replay
 

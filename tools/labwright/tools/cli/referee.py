@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from labwright.infra.errors import BadInput
+from labwright.tools.cli.launching import start
 from labwright.tools.cli.output import Result
-from labwright.tools.cli.studies import start
 from labwright.tools.cli.submissions import policy_from, source_from, submission_from
 
 

@@ -31,10 +31,10 @@ def source_from(given: str, *, bare: bool) -> str:
     return str(path)
 
 
-def submission_from(arguments: Namespace, source: str, **fields: Any) -> ProblemSubmitted:
+def submission_from(arguments: Namespace, source: str | None, **fields: Any) -> ProblemSubmitted:
     if arguments.name is not None and not re.fullmatch(RUN_NAME, arguments.name):
         raise BadInput("--name: use up to 64 letters, digits, - and _")
-    stem = sources.name_of(source.removesuffix(f"/{problems.MANIFEST}"))
+    stem = sources.name_of(source.removesuffix(f"/{problems.MANIFEST}")) if source else "question"
     paper = getattr(arguments, "paper", None)
     if paper and (Path(paper).exists() or not arxiv.id_in(paper)):
         paper = str(Path(paper).expanduser().absolute())

@@ -43,7 +43,7 @@ async def forward(work: Work, role: Role, model: str, asked: AgentAsked) -> Resp
             return await call.make()
         except CallFailed as failure:
             failures.append(failure)
-            await calls._back_off(work, model, failures)
+            await calls.back_off(work, model, failures)
 
 
 async def settle(work: Work, call_id: str) -> Reply | None:

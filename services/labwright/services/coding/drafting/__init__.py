@@ -1,7 +1,13 @@
-"""Turns a repository with no manifest into a problem."""
+"""Makes a problem out of a repository with no manifest, or out of a proposal."""
 
 from labwright.contracts.steps.drafting import DraftProblem
+from labwright.contracts.steps.research import BuildBenchmark, FreezeBenchmark
 from labwright.infra.work import Steps
-from labwright.services.coding.drafting.agent import draft_problem
+from labwright.services.coding.drafting.benchmark import build_benchmark, freeze_benchmark
+from labwright.services.coding.drafting.repository import draft_problem
 
-STEPS: Steps = {DraftProblem: draft_problem}
+STEPS: Steps = {
+    DraftProblem: draft_problem,
+    BuildBenchmark: build_benchmark,
+    FreezeBenchmark: freeze_benchmark,
+}

@@ -3,14 +3,14 @@
 import asyncio
 import tempfile
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from labwright.contracts.base import Snapshot
 from labwright.contracts.jobs import Environment, JobFinished, RunCommand, SetUpProblem, cases_of, job_for
-from labwright.contracts.lifecycle import Repository
-from labwright.contracts.problem import Limits, Manifest, Problem
+from labwright.contracts.problem import Limits, Manifest, Mounted, Problem
 from labwright.infra import problems, snapshots
 from labwright.infra.artifacts import digest_of
 from labwright.infra.errors import BadInput, StepError
@@ -31,22 +31,24 @@ class Draft:
     environment: Environment
 
     @classmethod
-    async def whole(cls, work: Work, repository: Repository, folder: Snapshot) -> Self:
+    async def whole(cls, work: Work, folder: Snapshot) -> Self:
         """Frozen as a user's folder would be, so that `check` on the delivered one runs the same."""
+        data = work.started.origin.data
         with tempfile.TemporaryDirectory(prefix="labwright-draft-") as scratch:
             await snapshots.restore(work.artifacts, folder, Path(scratch))
             path = Path(scratch, problems.MANIFEST)
             try:
                 manifest = problems.read_manifest(path)
-                _require_layout(manifest, repository)
-                problem = await problems.freeze(work.artifacts, path, manifest, data=repository.data)
+                _require_layout(manifest, data)
+                problem = await problems.freeze(work.artifacts, path, manifest, data=data)
             except BadInput as error:
                 raise Rejected(str(error).replace(scratch, "your folder")) from error
         return await cls._set_up(work, problem)
 
     @classmethod
-    async def for_shell(cls, work: Work, repository: Repository, files: snapshots.Listing) -> Self:
+    async def for_shell(cls, work: Work, files: snapshots.Listing) -> Self:
         """Only the manifest's environment, so that commands can run before the rest is written."""
+        data = work.started.origin.data
         try:
             file = files.get(problems.MANIFEST)
             keys = tomllib.loads((await work.artifacts.load(file.digest)).decode() if file else "")
@@ -55,7 +57,7 @@ class Draft:
                 | {
                     "commands": {"run": "true", "setup": dict(keys.get("commands", {})).get("setup")},
                     "metric": {"name": "none", "direction": "min"},
-                    "data": {name: {"path": each.path} for name, each in repository.data.items()},
+                    "data": {name: {"path": each.path} for name, each in data.items()},
                 }
             )
         except (BadInput, ValueError, TypeError) as error:
@@ -73,7 +75,7 @@ class Draft:
             rivals={},
             paper=None,
             references=None,
-            data=repository.data,
+            data=data,
         )
         return await cls._set_up(work, problem)
 
@@ -101,12 +103,18 @@ class Draft:
         return replace(self, problem=self.problem.model_copy(update=parts))
 
     async def job(
-        self, case: str | None = None, index: int = 0, *, repeat: int = 0, code: Snapshot | None = None
+        self, case: str | None = None, index: int = 0, *, code: Snapshot | None = None, **options: Any
     ) -> JobFinished:
         """On practice seeds, which no decision uses."""
         problem = self.problem
         job = job_for(
-            problem, self.environment, code or problem.code, "scratch", case or self.first_case, index, repeat
+            problem,
+            self.environment,
+            code or problem.code,
+            "scratch",
+            case or self.first_case,
+            index,
+            **options,
         ).model_copy(update={"draft": problem})
         try:
             return await self.work.ask(job.step, job)
@@ -139,17 +147,15 @@ def _step(work: Work, kind: str, content: Problem | RunCommand) -> str:
     return f"{work.step}/{kind}.{digest_of(content.model_dump_json().encode())[:12]}"
 
 
-def _require_layout(manifest: Manifest, repository: Repository) -> None:
+def _require_layout(manifest: Manifest, data: Mapping[str, Mounted]) -> None:
     if manifest.code != METHOD or manifest.harness not in (None, HARNESS):
         raise BadInput(f'keep `code = "{METHOD}"`, and name the harness, if there is one, `{HARNESS}`')
     if {name: each.path for name, each in manifest.data.items()} != {
-        name: each.path for name, each in repository.data.items()
+        name: each.path for name, each in data.items()
     }:
         raise BadInput("data: only the user can mount data. Keep its names and paths as they were")
     if manifest.interactive:
-        raise BadInput(
-            "interactive: such a scorer cannot be checked against the authors' script; use reported mode"
-        )
+        raise BadInput("interactive: such a scorer cannot be checked, so it is not drafted")
     if not (manifest.title.strip() and manifest.goal.strip() and manifest.rules):
         raise BadInput(f"{problems.MANIFEST} needs a `title`, a `goal` and `rules`")
     if any(Path(path).is_relative_to(ORIGINAL) for path in manifest.baselines.values()):
