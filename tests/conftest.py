@@ -22,6 +22,7 @@ def no_real_provider(tmp_path_factory):
         for name in BASE_URLS:
             patch.setenv(name, "http://127.0.0.1:9")
         patch.setenv("LABWRIGHT_LITERATURE", "off")
+        patch.setenv("LABWRIGHT_EMBEDDINGS", "off")
         patch.setenv("LABWRIGHT_HOME", str(tmp_path_factory.mktemp("home")))
         yield
 

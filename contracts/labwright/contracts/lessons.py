@@ -41,7 +41,7 @@ class Recalled(Frozen):
     """A lesson with its near-duplicates merged into it."""
 
     lesson: Lesson
-    duplicates: dict[str, Source] = Field(default={}, description="By id.")
+    duplicates: tuple[Lesson, ...] = ()
     contradictions: tuple[Lesson, ...] = Field(
         default=(), description="The same direction, ending otherwise."
     )

@@ -16,7 +16,7 @@ NEAREST: dict[Kind, int] = {"ideation": 2, "experiment": 1}  # EvoScientist's se
 REPLY_SECONDS = 20.0
 PATIENCE_SECONDS = 180.0  # For a service that says it is downloading its model, or building its index.
 QUERY_CHARACTERS = 4000
-SOURCES_SHOWN = 3
+SHOWN = 2  # Of a lesson's duplicates, and of its contradictions.
 LABELS = {"promising": "Promising direction", "failed": "Failed direction", "strategy": "Strategy"}
 PREFACE = (
     "## Lessons from earlier studies\n\n"
@@ -42,6 +42,12 @@ async def nearest(work: Work, kind: Kind, text: str, *, errors_only: bool = Fals
     return tuple(_for_study(work, each) for each in found)
 
 
+async def hint(work: Work, output: str) -> str:
+    """What to add to a failure's output: the lesson about the error in it, if there is one."""
+    found = section(await nearest(work, "experiment", output, errors_only=True))
+    return found and f"\n\n{found}"
+
+
 async def ask(log: Log, worker: str, query: Query) -> LessonsRecalled | None:
     """None if that lab or command serves no memory."""
     try:
@@ -64,16 +70,18 @@ async def _patiently(work: Work, query: Query) -> LessonsRecalled:
 
 def _for_study(work: Work, found: Recalled) -> Recalled:
     """What another study selected on may be held out in this one."""
-    lesson, *others = (
-        each.model_copy(
-            update={
-                field: without_heldout(getattr(each, field), work.started)
-                for field in ("title", "setting", "advice", "error")
-            }
+
+    def shown(lesson: Lesson) -> Lesson:
+        texts = lesson.model_dump(include={"title", "setting", "advice", "error"})
+        return lesson.model_copy(
+            update={field: without_heldout(text, work.started) for field, text in texts.items()}
         )
-        for each in (found.lesson, *found.contradictions)
+
+    return Recalled(
+        lesson=shown(found.lesson),
+        duplicates=tuple(map(shown, found.duplicates)),
+        contradictions=tuple(map(shown, found.contradictions)),
     )
-    return found.model_copy(update={"lesson": lesson, "contradictions": tuple(others)})
 
 
 def section(lessons: Sequence[Recalled]) -> str:
@@ -82,17 +90,19 @@ def section(lessons: Sequence[Recalled]) -> str:
 
 def in_words(found: Recalled) -> str:
     """It names no run, so that a prompt does not depend on what runs are called."""
-    sources = list(found.duplicates.values())
+    again, against = found.duplicates[:SHOWN], found.contradictions[:SHOWN]
+    more = len(found.duplicates) - len(again), len(found.contradictions) - len(against)
     lines = [
-        _one(found.lesson),
-        *(f"Learned again ({each.basis}): {each.finding}" for each in sources[:SOURCES_SHOWN]),
-        *([f"And {len(sources) - SOURCES_SHOWN} more times."] if len(sources) > SOURCES_SHOWN else []),
-        *(f"\nCONTRADICTED BY\n{_one(each)}" for each in found.contradictions),
+        described(found.lesson),
+        *(f"Also learned ({each.source.basis}): {each.title}. {each.source.finding}" for each in again),
+        *[f"And learned {more[0]} more times."] * bool(more[0]),
+        *(f"\nCONTRADICTED BY\n{described(each)}" for each in against),
+        *[f"And contradicted {more[1]} more times."] * bool(more[1]),
     ]
     return "\n".join(lines)
 
 
-def _one(lesson: Lesson) -> str:
+def described(lesson: Lesson) -> str:
     return "\n".join(
         [
             f"{LABELS[lesson.stance]} ({lesson.source.basis}): {lesson.title}",

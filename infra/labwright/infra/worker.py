@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 import structlog
@@ -55,6 +55,7 @@ class Worker:
         self._durables: list[str] = []
         self._tasks: dict[tuple[str, int], asyncio.Task[None]] = {}
         self._starts: dict[str, RunStarted] = {}
+        self.replies: dict[str, Callable[[bytes], Awaitable[bytes]]] = {}  # To requests that are not stored.
 
     def consume(self, name: str, subject: str, slots: int, take: Callable[[Entry], Awaitable[None]]) -> None:
         """Calls `take` for each entry, `slots` at a time. An entry that it leaves unfinished comes again."""
@@ -109,6 +110,9 @@ class Worker:
     async def running(self) -> AsyncIterator[None]:
         """Consumes until the block ends, and then abandons what `drain` has not waited for."""
         await self._forget_own_consumers()
+        replying = AsyncExitStack()
+        for subject, reply in self.replies.items():  # First, since the very first step may ask.
+            await replying.enter_async_context(self.log.replying(subject, reply))
         await self._broker.start()
         await self.log.announce(self.scope.name)
         try:
@@ -118,6 +122,7 @@ class Worker:
             for task in self._tasks.values():
                 task.cancel()
             await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+            await replying.aclose()
             with suppress(TransportError, OSError):
                 await self._broker.stop()
                 await self._forget_own_consumers()

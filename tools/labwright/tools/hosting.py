@@ -17,6 +17,7 @@ from labwright.infra.log import Log
 from labwright.infra.worker import Scope, Worker
 from labwright.services.conductor.handlers import conduct
 from labwright.services.conductor.intake import Policy
+from labwright.services.memory.recalling import Memory
 from labwright.tools.summary import Summary
 
 SERVICES: tuple[Service, ...] = get_args(Service)
@@ -33,6 +34,8 @@ def assemble(
         worker.serve(importlib.import_module(f"labwright.services.{service}.handlers").HANDLERS)
         if service == "conductor":
             conduct(worker, policy)
+        elif service == "memory":
+            worker.replies[subjects.queries(scope.name)] = Memory(log).reply
     return worker
 
 
