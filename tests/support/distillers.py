@@ -14,7 +14,7 @@ def distilled(prompt):
         lesson = {"number": int(number), "setting": setting}
         if "direction_distiller" in prompt.partition("\n")[0]:
             method = re.search(r"Method: (.+)", body)[1]
-            lessons.append(lesson | {"title": method[:120], "advice": f"{heading}: {method}"[:800]})
+            lessons.append(lesson | {"title": method[:120], "advice": f"{method} {setting}"[:800]})
         elif heading == "An error":
             error = re.search(r"(.+)\n```", body.strip())[1][:300]
             lessons.append(lesson | {"title": "Mend the error", "advice": "Check it first.", "error": error})

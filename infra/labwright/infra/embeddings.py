@@ -139,7 +139,10 @@ def _ollama(name: str) -> Model:
 
     def embed(texts: Sequence[str]) -> Iterable[Any]:
         body = {"model": name, "input": list(texts)}
-        reply = httpx2.post(f"{host}/api/embed", json=body, timeout=TIMEOUT_SECONDS)
+        try:
+            reply = httpx2.post(f"{host}/api/embed", json=body, timeout=TIMEOUT_SECONDS)
+        except httpx2.HTTPError as error:
+            raise Mendable(f"Ollama did not answer at {host.rpartition('@')[2]}: {error}") from error
         if reply.is_error:
             raise Mendable(f"Ollama answered {reply.status_code}: {reply.text:.200}")
         return list(reply.json()["embeddings"])

@@ -13,8 +13,10 @@ from labwright.contracts.steps.memory import DistilLessons
 from labwright.contracts.study import Critique, Dossier
 from labwright.infra import snapshots
 from labwright.infra.entries import Entry
+from labwright.infra.worker import Scope
 from labwright.services.memory.grounds import Experiments
 from labwright.services.memory.handlers import distil_lessons
+from labwright.tools.hosting import assemble
 from tests.support.distillers import distilled
 from tests.support.providers import FakeProviders
 from tests.support.runs import MINIMAL, start_run, work_on
@@ -119,6 +121,17 @@ async def test_the_top_three_ideas_become_judged_lessons_once(distil, started):
         ("promising", "judged", started.run)
     }
     assert len(requests) == 1
+
+
+async def test_lessons_are_kept_while_the_memory_service_is_down(
+    log, nats_url, started, project, monkeypatch
+):
+    with FakeProviders(lambda conversation: distilled(conversation.prompt)) as fake:
+        for name, value in fake.env.items():
+            monkeypatch.setenv(name, value)
+        async with assemble(log, nats_url, Scope(started.run), ["ideation"]).running():
+            answer = await work_on(log, started).ask("distil", DistilLessons(source=ranked("First")))
+    assert answer.lessons == ((await log.last(subjects.memory(project))).event.lesson.id,)
 
 
 async def test_secrets_and_heldout_names_are_taken_out(distil, started, monkeypatch):

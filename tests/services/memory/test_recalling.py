@@ -176,7 +176,7 @@ async def test_a_step_waits_for_a_slow_first_load(log, project, embedder, starte
     embedder.ready.clear()
     async with serving(started):
         with monkeypatch.context() as impatient:
-            impatient.setattr(recalling, "PATIENCE_SECONDS", 0)
+            impatient.setattr(catalogue, "PATIENCE_SECONDS", 0)
             assert await shown(log, started, "hurried") == ""
         asyncio.get_running_loop().call_later(0.2, embedder.ready.set)
         assert lesson.advice in await shown(log, started)

@@ -3,7 +3,7 @@
 import asyncio
 import importlib
 import signal
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any, get_args
 
@@ -17,6 +17,7 @@ from labwright.infra.log import Log
 from labwright.infra.worker import Scope, Worker
 from labwright.services.conductor.handlers import conduct
 from labwright.services.conductor.intake import Policy
+from labwright.services.memory.handlers import HANDLERS as DISTILLING
 from labwright.services.memory.recalling import Memory
 from labwright.tools.summary import Summary
 
@@ -27,7 +28,7 @@ CONNECTION_LOST = "the connection to NATS was lost; all recorded work is kept"
 
 
 def assemble(
-    log: Log, url: str, scope: Scope, services: Iterable[Service], policy: Policy | None = None
+    log: Log, url: str, scope: Scope, services: Collection[Service], policy: Policy | None = None
 ) -> Worker:
     worker = Worker(log, url, scope)
     for service in services:
@@ -36,6 +37,9 @@ def assemble(
             conduct(worker, policy)
         elif service == "memory":
             worker.replies[subjects.queries(scope.name)] = Memory(log).reply
+    if "ideation" in services and "memory" not in services:
+        # A study waits for its distilling, which needs no index, so it must not depend on memory being up.
+        worker.serve(DISTILLING)
     return worker
 
 

@@ -12,6 +12,7 @@ from labwright.contracts.lessons import Kind, Lesson
 from labwright.infra import embeddings
 from labwright.infra.errors import Mendable
 from labwright.infra.models.providers import without_keys
+from labwright.infra.recall import PATIENCE_SECONDS
 from labwright.services.memory.merging import Kin
 from labwright.services.memory.shelf import Shelf
 
@@ -66,12 +67,17 @@ class Catalogue:
 
     def __init__(self, shelf: Shelf, choice: str) -> None:
         self.shelf, self.choice = shelf, choice
-        self.began = 0.0  # When the latest update did.
+        self._began = 0.0
         self._sequence = 0
         self._index: Index | None = None
         self._update: asyncio.Task[str] | None = None
         self._fault, self._retry_at = "", 0.0
         self._turn = threading.Lock()
+
+    @property
+    def is_worth_waiting_for(self) -> bool:
+        """An update that takes very long, or has failed before, must not hold up every step of a study."""
+        return not self._fault and time.monotonic() - self._began < PATIENCE_SECONDS
 
     async def catch_up(self) -> None:
         """Raises `Mendable`. The update goes on if the caller stops waiting."""
@@ -79,7 +85,7 @@ class Catalogue:
             if time.monotonic() < self._retry_at:
                 raise Mendable(self._fault)
             if self._update is None or self._update.done():
-                self.began, self._update = time.monotonic(), asyncio.create_task(self._bring_up())
+                self._began, self._update = time.monotonic(), asyncio.create_task(self._bring_up())
             if fault := await asyncio.shield(self._update):
                 raise Mendable(fault)
 
@@ -114,5 +120,5 @@ class Catalogue:
         except Mendable as error:
             self._index, self._fault, self._retry_at = None, str(error), time.monotonic() + RETRY_SECONDS
             return self._fault
-        self._sequence = sequence
+        self._sequence, self._fault = sequence, ""
         return ""

@@ -3,13 +3,15 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import get_args
 
 from qdrant_client import QdrantClient, models
-from qdrant_client.http.exceptions import UnexpectedResponse
+from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from labwright.contracts.lessons import Kind, Lesson
+from labwright.infra.errors import Mendable
 from labwright.services.memory.vectors import Vectors
 
 RELATED = 0.25  # The least nearness, set on the benchmark's development queries.
@@ -18,9 +20,18 @@ TIMEOUT_SECONDS = 10
 CONFLICT = 409
 
 
+@contextmanager
+def _faults_named() -> Iterator[None]:
+    try:
+        yield
+    except ApiException as error:
+        raise Mendable(f"the Qdrant server in LABWRIGHT_QDRANT failed: {error}") from error
+
+
 class Index:
     """One collection for each kind, since a filtered query is ten times slower in local mode."""
 
+    @_faults_named()
     def __init__(self, project: str, origin: str, vectors: Vectors) -> None:
         self.vectors = vectors
         self._held: dict[str, Lesson] = {}
@@ -42,6 +53,7 @@ class Index:
                 if error.status_code != CONFLICT:  # Another replica, or an earlier start, has made it.
                     raise
 
+    @_faults_named()
     def update(self, lessons: Mapping[str, Lesson], forgotten: frozenset[str]) -> None:
         """Replicas write the same points, so they need no lock."""
         for kind, name in self._names.items():
@@ -58,6 +70,7 @@ class Index:
                 self._client.delete(name, models.PointIdsList(points=[_point(each) for each in forgotten]))
         self._held = dict(lessons)
 
+    @_faults_named()
     def nearest(self, text: str, kind: Kind | None, limit: int) -> list[Lesson]:
         vector, floor = self.vectors.of_query(text), self.vectors.cosine(RELATED)
         hits = [

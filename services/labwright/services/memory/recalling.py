@@ -1,7 +1,6 @@
 """Answers queries. A project with no lessons from other runs loads no model, and uses no network."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,6 @@ from labwright.contracts.lessons import Kind, Lesson, LessonForgotten, LessonsRe
 from labwright.infra import embeddings
 from labwright.infra.errors import BadInput, Mendable
 from labwright.infra.log import Log
-from labwright.infra.recall import PATIENCE_SECONDS
 from labwright.services.memory.catalogue import Catalogue, in_thread, is_english, vectors_of
 from labwright.services.memory.merging import Kin, by_title, merged
 from labwright.services.memory.shelf import Shelf
@@ -127,10 +125,8 @@ class Memory:
         catalogue = self._catalogues.setdefault((shelf.project, choice), Catalogue(shelf, choice))
         try:
             await asyncio.wait_for(catalogue.catch_up(), WAIT_SECONDS)
-        except TimeoutError:  # One that takes very long must not hold up every step of a study.
-            return _Near(
-                problem=PREPARING, is_preparing=time.monotonic() - catalogue.began < PATIENCE_SECONDS
-            )
+        except TimeoutError:
+            return _Near(problem=PREPARING, is_preparing=catalogue.is_worth_waiting_for)
         return _Near(await catalogue.nearest(query.text, query.kind, query.limit + SPARE), catalogue.kin)
 
 

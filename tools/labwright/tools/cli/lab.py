@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import get_args
 
 from labwright.contracts.base import Service
-from labwright.infra import literature
+from labwright.infra import embeddings, literature
 from labwright.infra.errors import BadInput
 from labwright.infra.log import Log
 from labwright.infra.models import choice
@@ -62,7 +62,11 @@ def _stand(arguments: Namespace, services: Sequence[Service]) -> Result:
 
 def doctor(arguments: Namespace) -> Result:
     findings = preflight.examine(
-        {**preflight.MACHINE, "models": lambda: preflight.check_models(choice.choose(arguments.model))}
+        {
+            **preflight.MACHINE,
+            "embeddings": lambda: ", ".join(dict.fromkeys(embeddings.chosen())),
+            "models": lambda: preflight.check_models(choice.choose(arguments.model)),
+        }
     )
     ok = all(finding.ok for finding in findings)
     return Result(
