@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Debian's Python has no pip or ensurepip unless these packages are installed.
 NEEDS := sudo apt-get update && sudo apt-get install -y python3-venv
 
-.PHONY: help setup demo test test-long bench-claims lint format lock schema
+.PHONY: help setup demo test test-long bench-claims bench-recall lint format lock schema
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -22,6 +22,9 @@ test-long: .venv/extras ## Run the full-size checks
 
 bench-claims: setup ## Simulate how often each rule claims a false gain
 	$(BIN)/python -m labwright.tools.benchmarks.claims
+
+bench-recall: setup ## Measure how well and how fast memory recalls
+	$(BIN)/python -m labwright.tools.benchmarks.recall
 
 lint: .venv/extras ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

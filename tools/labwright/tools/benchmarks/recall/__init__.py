@@ -1,0 +1,1 @@
+"""How well, and how fast, the memory service recalls. See docs/memory.md."""
