@@ -9,6 +9,7 @@ from typing import Any, Self
 from labwright.contracts import subjects
 from labwright.contracts.base import Snapshot
 from labwright.contracts.jobs import Evidence, JobFinished
+from labwright.contracts.lessons import LessonsRecalled
 from labwright.contracts.lifecycle import RUN_NAME, RunFinished, RunPaused, RunResumed, RunStarted
 from labwright.contracts.notes import Audited, Decided, StageBegan
 from labwright.contracts.papers import Check, Review
@@ -58,6 +59,7 @@ class Summary:
     verdict: DeliverVerdict | None = None
     drafted: ProblemDrafted | None = None
     reports: Snapshot | None = None  # Of a question's ideas and proposal.
+    memory_problem: str = ""
     is_approved: bool = False
     checks: tuple[Check, ...] = ()
     review: Review | None = None
@@ -100,6 +102,8 @@ class Summary:
                 self.verdict = event
             case ProblemDrafted() if self.started.drafts_problem and entry.step == DRAFT_STEP:
                 self.drafted, self.started = event, self.started.with_problem(event.problem)
+            case LessonsRecalled() if event.problem:
+                self.memory_problem = event.problem
             case ResearchReported():
                 self.reports = event.files
             case DraftApproved() if entry.subject == approval_subject(self.run):
@@ -216,6 +220,7 @@ class Summary:
                 "reason": finished.reason if finished else self.paused and self.paused.reason,
                 "gain": gain_json(account.compare(account.heldout).gain),
                 "caveats": account.caveats() if self.started.problem else [],
+                "memory_problem": self.memory_problem or None,
                 "seal": finished and finished.seal,
                 "spent": self.spent,
                 "possibly_billed": dollars.lost,

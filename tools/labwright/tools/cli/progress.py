@@ -74,6 +74,9 @@ def outcome(summary: Summary, state: str, bundle: Path | None = None) -> Result:
             rows |= summary.findings()
         elif state != "running":
             rows["To go on"] = f"labwright resume {summary.run}"
+    rows["Memory"] = (
+        summary.memory_problem and f"some steps had less than all of it: {summary.memory_problem}"
+    )
     rows["Spent"] = f"{data['jobs']} jobs"
     if summary.terms.allowance.models:
         work = f"{data['model_calls']} model calls, {data['jobs']} jobs"

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from labwright.contracts.base import Frozen, Snapshot
 from labwright.contracts.settings import Role
-from labwright.infra import snapshots
+from labwright.infra import recall, snapshots
 from labwright.infra.errors import StepError
 from labwright.infra.models import Rejected
 from labwright.infra.models.toolbox import Tool
@@ -69,6 +69,7 @@ class Workshop(Terminal):
             result = await self._run(command, draft.environment, draft.problem)
         if not result.startswith("Exit status 0."):
             self._failures.append(f"`{clipped(command, 200)}`: {result[-300:]}")
+            result += await recall.hint(self.work, result)
         return result
 
     async def try_it(self) -> str:
