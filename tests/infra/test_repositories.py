@@ -1,3 +1,4 @@
+import subprocess
 import tomllib
 
 import pytest
@@ -86,3 +87,22 @@ def test_a_repository_with_large_data_is_told_to_mount_it(tmp_path):
 )
 def test_arxiv_ids_as_people_paste_them(text, number):
     assert arxiv.id_in(text) == number
+
+
+def test_a_folder_in_a_work_tree_is_copied_as_git_has_it(tmp_path):
+    files = (
+        "paper/main.py",
+        "paper/local.py",
+        "paper/data/table.csv",
+        "paper/data/cache.bin",
+        "paper/.env-prod",
+    )
+    for name in (*files, "scratch/own/main.py"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("text")
+    (tmp_path / ".gitignore").write_text("local.py\ndata/\nscratch/\n")
+    subprocess.run("git init -q && git add -f paper/data/table.csv", shell=True, cwd=tmp_path, check=True)
+    for source, kept in (("paper", {"main.py", "table.csv"}), ("scratch/own", {"main.py"})):
+        (target := tmp_path / f"copy-{len(kept)}").mkdir()
+        lay_out(tmp_path / source, target, "code", None, {}, {})
+        assert {path.name for path in (target / "code").rglob("*") if path.is_file()} == kept

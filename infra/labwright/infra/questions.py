@@ -11,6 +11,7 @@ from labwright.infra.ignoring import SECRET_NAME
 
 LISTED = 30
 HEADER_CHARACTERS = 1000
+MISSING = ("", "na", "n/a", "null", "none", "?", "-")
 
 
 def outline(data: Mapping[str, Mounted]) -> str:
@@ -27,11 +28,24 @@ def outline(data: Mapping[str, Mounted]) -> str:
 
 
 def _columns(file: Path) -> str:
-    """A first line that holds a number is data, and not a header."""
+    """A first line may be somebody's record. It is a header only if it has words where numbers follow."""
     if file.suffix.lower() not in (".csv", ".tsv"):
         return ""
     with file.open(encoding="utf-8-sig", errors="replace") as text:
-        first = text.readline(HEADER_CHARACTERS).replace("\0", "").strip()
-    cells = next(csv.reader([first], delimiter=max(",;\t", key=first.count)), [])
-    has_number = any(cell.strip(" +-").replace(".", "").replace(",", "").isdigit() for cell in cells)
-    return "" if has_number or not cells else f", with the columns {', '.join(cells)}"
+        lines = [text.readline(HEADER_CHARACTERS).replace("\0", "?").strip() for _ in range(2)]
+    first, second = (
+        next(csv.reader([line], delimiter=max(",;\t", key=lines[0].count)), []) for line in lines
+    )
+    if len(first) != len(second) or any(map(_is_number, first)):
+        return ""
+    above_numbers = (name for name, cell in zip(first, second, strict=True) if _is_number(cell))
+    is_header = any(name.strip().lower() not in MISSING for name in above_numbers)
+    return f", with the columns {', '.join(first)}" * is_header
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell.replace(",", "."))
+    except ValueError:
+        return False
+    return True

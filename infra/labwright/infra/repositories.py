@@ -10,7 +10,7 @@ from pathlib import Path
 from labwright.contracts.problem import Mounted
 from labwright.infra import dependencies, snapshots
 from labwright.infra.errors import BadInput
-from labwright.infra.ignoring import SECRET_NAME, skipper
+from labwright.infra.ignoring import SECRET_NAME, repository_skipper
 from labwright.infra.models.providers import without_keys
 from labwright.infra.problems import MANIFEST
 
@@ -71,7 +71,7 @@ def manifest_text(tables: Mapping[str, Mapping[str, Value]], data: Mapping[str, 
 
 
 def _copy(source: Path, target: Path, mounted: set[Path]) -> Iterator[str]:
-    ignored = skipper(source, mounted, honour_gitignore=True)
+    ignored = repository_skipper(source, mounted)
     left_out: dict[str, list[Path]] = {"ignored": [], "links": []}
     links: list[Path] = []
 
