@@ -4,16 +4,23 @@ from pathlib import Path
 from typing import get_args
 
 from labwright.contracts.base import Service
-from labwright.contracts.codec import decode
+from labwright.contracts.codec import EVENT_TYPES, decode, event_adapter
 from labwright.contracts.jobs import seed_for
+from labwright.tools import schema
 from labwright.tools.cli import parser
-from labwright.tools.schema import event_schema
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_stored_schema_is_current():
-    assert (ROOT / "docs/events.schema.json").read_text() == event_schema(), "run `make schema`"
+def test_the_derived_files_are_current():
+    for name, text in schema.derived().items():
+        assert (ROOT / name).read_text() == text, "run `make schema`"
+
+
+def test_the_asyncapi_document_has_a_channel_and_a_schema_for_every_event():
+    carried = {name for channel in schema.async_api()["channels"].values() for name in channel["messages"]}
+    assert carried == {event.__name__ for event in EVENT_TYPES}
+    assert carried <= event_adapter().json_schema()["$defs"].keys()
 
 
 def test_contracts_need_pydantic_only():

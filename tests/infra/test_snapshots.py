@@ -6,7 +6,7 @@ from labwright.infra import snapshots
 from labwright.infra.artifacts import FolderArtifacts
 from labwright.infra.errors import Mendable
 from labwright.infra.log import open_log
-from labwright.infra.object_store import BUCKET, INDEX_BUCKET
+from labwright.infra.provision import ARTIFACTS, PACKS
 from labwright.tools import bundle
 
 
@@ -25,7 +25,7 @@ def contents(folder):
 
 
 async def stored(log):
-    states = [(await log.jetstream.stream_info(f"OBJ_{name}")).state for name in (BUCKET, INDEX_BUCKET)]
+    states = [(await log.jetstream.stream_info(f"OBJ_{name}")).state for name in (ARTIFACTS, PACKS)]
     return sum(state.bytes for state in states), sum(state.messages for state in states)
 
 

@@ -10,8 +10,8 @@ from labwright.infra.worker import Scope, Worker
 from tests.support.runs import start_run
 
 
-def worker_with(log, url, run, handler, slots=4):
-    worker = Worker(log, url, Scope(run))
+def worker_with(log, run, handler, slots=4):
+    worker = Worker(log, Scope(run))
     worker.serve(Handlers("conductor", {ReadInbox: handler}, slots))
     return worker
 
@@ -24,7 +24,7 @@ async def answer(log, run, step):
     return (await asyncio.wait_for(log.first(subjects.answer(run, "conductor", step)), 20)).event
 
 
-async def test_steps_run_side_by_side_within_the_slots_and_once_each(log, nats_url):
+async def test_steps_run_side_by_side_within_the_slots_and_once_each(log):
     run = (await start_run(log)).run
     seen, active, most = [], set(), 0
 
@@ -41,7 +41,7 @@ async def test_steps_run_side_by_side_within_the_slots_and_once_each(log, nats_u
     for step in steps:
         await ask(log, run, step)
     for _ in range(2):  # The second worker is given every request again.
-        async with worker_with(log, nats_url, run, handler, slots=3).running():
+        async with worker_with(log, run, handler, slots=3).running():
             assert [(await answer(log, run, step)).guidance for step in steps] == [(s,) for s in steps]
             await asyncio.sleep(0.1)
     assert sorted(seen) == steps
@@ -49,7 +49,7 @@ async def test_steps_run_side_by_side_within_the_slots_and_once_each(log, nats_u
 
 
 @pytest.mark.parametrize(("error", "attempts"), [(StepError("no use"), 1), (KeyError("no use"), 3)])
-async def test_a_failing_handler_becomes_a_recorded_failure(log, nats_url, error, attempts):
+async def test_a_failing_handler_becomes_a_recorded_failure(log, error, attempts):
     run = (await start_run(log)).run
     calls = []
 
@@ -57,7 +57,7 @@ async def test_a_failing_handler_becomes_a_recorded_failure(log, nats_url, error
         calls.append(work.step)
         raise error
 
-    async with worker_with(log, nats_url, run, handler).running():
+    async with worker_with(log, run, handler).running():
         await ask(log, run, "a")
         failed = await answer(log, run, "a")
     assert failed.type == "StepFailed"
@@ -65,7 +65,7 @@ async def test_a_failing_handler_becomes_a_recorded_failure(log, nats_url, error
     assert len(calls) == attempts
 
 
-async def test_a_mendable_fault_pauses_the_run_and_keeps_the_step(log, nats_url):
+async def test_a_mendable_fault_pauses_the_run_and_keeps_the_step(log):
     started = await start_run(log)
     faults = [Mendable("the key was refused")]
 
@@ -74,7 +74,7 @@ async def test_a_mendable_fault_pauses_the_run_and_keeps_the_step(log, nats_url)
             raise faults.pop()
         return InboxRead(guidance=())
 
-    async with worker_with(log, nats_url, started.run, handler).running():
+    async with worker_with(log, started.run, handler).running():
         await ask(log, started.run, "a")
         paused = await log.first(subjects.control(started.run, "*"))
         assert paused.event.reason == "the key was refused"

@@ -52,9 +52,9 @@ def events_in(bundle):
     return [json.loads(line) for line in (Path(bundle) / "events.jsonl").read_bytes().splitlines()]
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=120, every=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
+        time.sleep(every)
     return found

@@ -13,7 +13,15 @@ MINIMAL = {"commands": {"run": "true"}, "metric": {"name": "error", "direction":
 
 
 async def start_run(
-    log, *, manifest=MINIMAL, code=None, harness=None, settings=None, model="relay", **allowance
+    log,
+    *,
+    manifest=MINIMAL,
+    code=None,
+    harness=None,
+    settings=None,
+    model="relay",
+    host="command",
+    **allowance,
 ):
     """Publishes a RunStarted. `code` and `harness` map paths to text."""
 
@@ -35,7 +43,7 @@ async def start_run(
         format=FORMAT,
         protocol=1,
         release="test",
-        host="command",
+        host=host,
         secret="not-secret",
         problem=problem,
         settings=settings or Settings(),

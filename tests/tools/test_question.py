@@ -6,8 +6,10 @@ import tomllib
 import pypdfium2
 import pytest
 
+from labwright.contracts.problem import Mounted
+from labwright.infra import questions
 from tests.support.commands import SMALL_FLAGS, TINY, Terminal, events_in
-from tests.support.providers import FakeProviders
+from tests.support.providers import FakeProviders, Fault
 from tests.support.researcher import BENCHMARK, GOAL, MANIFEST, METHOD, Researcher
 from tests.support.scientist import Scientist, role_of
 
@@ -19,8 +21,7 @@ RUN = ("run", "--goal", GOAL, "--name", "asked", "--out", "out", *FLAGS)
 def seen_by(fake):
     """All the text that each role was sent."""
     texts = {}
-    for request in fake.requests:
-        talk = request.conversation
+    for talk in fake.requests:
         texts.setdefault(role_of(talk), []).append(f"{talk.instructions} {talk.prompt} {talk.tool_results}")
     return {role: " ".join(parts) for role, parts in texts.items()}
 
@@ -32,6 +33,10 @@ def test_a_question_stops_where_asked_and_resumes_to_an_audited_paper(tmp_path):
         assert stopped["reports"] == [str(out / "ideas.md"), str(out / "proposal.md")]
         assert stopped["jobs"] == 0
         assert r"| 1 | Refined \| \<b>idea" in (out / "ideas.md").read_text()
+        assert "past its ideas" in terminal.json("resume", "--until", "ideas", status=2)["error"]
+        (out / "proposal.md").write_text("My own plan.")
+        assert "proposal.md was edited" in terminal.json("resume", status=2)["error"]
+        (out / "proposal.md").unlink()
         result = terminal.json("resume")
     assert not fake.violations
     assert (result["outcome"], result["audit"]) == ("improved", "passed")
@@ -93,6 +98,32 @@ def test_a_questions_data_is_named_to_the_ideas_and_shown_only_to_the_builder(tm
     assert "31337" not in "".join(seen.values()) and "proposal_writer" not in seen
 
 
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ('"age","größe"\n31,"1,80"', "age, größe"),
+        ("Alice Smith,alice@example.org,2024-03-01\nBob,bob@example.org,2024-04-01", None),
+        ("Alice,NA\nBob,3", None),
+        ("1.0e+00,2.0e+00\n3,4", None),
+        ("sep=;\na;b;c", None),
+        ("", None),
+    ],
+)
+def test_a_first_line_is_shown_only_if_it_is_clearly_a_header(tmp_path, text, columns):
+    (file := tmp_path / "table.csv").write_text(text, encoding="utf-8")
+    shown = questions.outline({"t": Mounted(path=str(file), digest="0" * 64, size=1)})
+    assert shown.partition("table.csv")[2] == (f", with the columns {columns}" if columns else "")
+
+
+@pytest.mark.long
+def test_a_benchmark_may_not_show_the_researchers_data_to_methods(tmp_path):
+    (data := tmp_path / "labels").write_text("unseen,31337")
+    manifest = f'{MANIFEST}\n[data.labels]\npath = "{data}"\nshared = true\n'
+    with FakeProviders(Researcher(files=BENCHMARK | {"problem.toml": manifest})) as fake:
+        result = Terminal(tmp_path, fake.env_for("openai")).json(*RUN, "--data", data, status=1)
+    assert "Share no data" in result["reason"]
+
+
 class Climber(Scientist):
     """It doubles the values used, until there are no more."""
 
@@ -122,5 +153,29 @@ def test_each_confirmed_result_is_the_next_baseline_under_one_budget(tmp_path):
     assert terminal.json("replay", "out-g2")["ok"]
     assert terminal.json("resume", "up")["generations"][-1]["run"] == "up-g3"
     for request in fake.requests:
-        if role_of(request.conversation) == "idea_generator":
-            assert f"{first['gain']['estimate']:.1%}" not in request.conversation.instructions
+        if role_of(request) == "idea_generator":
+            assert f"{first['gain']['estimate']:.1%}" not in request.instructions
+
+
+@pytest.mark.long
+def test_the_first_runs_name_and_one_budget_stand_for_all_generations(tmp_path):
+    bounds = ("seed_ideas=1", "first_ideas=1", "idea_rounds=1", "review_rounds=0")
+    words = ("run", TINY, "--name", "up", "--out", "out", "--generations", 2, "--no-memory", *SMALL_FLAGS)
+    words += tuple(word for each in bounds for word in ("--bound", each))
+
+    def second_is_refused(conversation):
+        if "# Since then" in conversation.instructions:
+            fake.queue(*[Fault(status=401)] * 9)
+        return Climber()(conversation)
+
+    with FakeProviders(second_is_refused) as fake:
+        terminal = Terminal(tmp_path, fake.env_for("anthropic"))
+        (taken := tmp_path / "out-g2").touch()
+        assert "out-g2" in terminal.json(*words, status=2)["error"] and not fake.requests
+        taken.unlink()
+        first, _ = terminal.json(*words, status=3)["generations"]
+        assert terminal.json("resume", "up", "--budget", 10, status=3)["budget"] == pytest.approx(
+            10 - first["spent"]
+        )
+        cancelled = terminal.json("cancel", "up")
+    assert (cancelled["run"], cancelled["outcome"]) == ("up-g2", "cancelled")

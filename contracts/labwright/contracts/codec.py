@@ -7,7 +7,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from labwright.contracts import jobs, lessons, lifecycle, notes, spending
+from labwright.contracts import jobs, lessons, lifecycle, notes, operations, spending
 from labwright.contracts.base import Event, StepFailed
 from labwright.contracts.steps import (
     ablation,
@@ -29,6 +29,7 @@ _MODULES = (
     spending,
     jobs,
     notes,
+    operations,
     ideation,
     coding,
     agents,

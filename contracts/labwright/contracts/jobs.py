@@ -18,6 +18,7 @@ Parameters = tuple[tuple[str, str], ...]
 Draft = Annotated[
     Problem | None, Field(description="While the run's problem is being drafted: what stands in for it.")
 ]
+SHELL_SECONDS = 120
 EXTRAS = "extras.toml"  # In a candidate's folder: the packages and files that it needs beyond the problem's.
 
 
@@ -184,6 +185,11 @@ def job_for(
         parameters=parameters,
         beside=beside,
     )
+
+
+def shell_seconds(limits: Limits) -> float:
+    """A coder may fit constants or build a table, which takes longer than one quick job."""
+    return max(limits.seconds, SHELL_SECONDS)
 
 
 class CommandFinished(Answer):

@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from labwright.contracts import subjects
 from labwright.contracts.base import Answer, Artifact, Digest, Event, Frozen, Request, Service, Snapshot
 from labwright.contracts.problem import DataName, Mounted, Problem
 from labwright.contracts.settings import DEFAULT_PROJECT, Allowance, Effort, Project, Settings, Stop
@@ -113,6 +114,8 @@ class Generation(Frozen):
     run: str
     method: str
     gain: tuple[float, float, float] = Field(description="On the held-out split: estimate, low and high.")
+    dollars: float = Field(description="What it took from the budget that all generations share.")
+    job_hours: float
 
 
 class RunStarted(Event):
@@ -148,6 +151,10 @@ class RunStarted(Event):
     @property
     def drafts_problem(self) -> bool:
         return bool(self.repository or self.question)
+
+    @property
+    def successor(self) -> str:
+        return subjects.generation(self.lineage[0].run if self.lineage else self.run, len(self.lineage) + 2)
 
     @property
     def origin(self) -> Repository | Question:

@@ -221,7 +221,17 @@ class Limits(Frozen):
 
     seconds: float = Field(default=600, gt=0)
     memory_mb: int = Field(default=2048, ge=32)
-    gpus: int = Field(default=0, ge=0)
+    cpus: int = Field(default=1, ge=1, le=1024, description="Cores, and threads of numerical libraries.")
+    gpus: int = Field(default=0, ge=0, le=64, description="For `run` alone.")
+    gpu_model: Text | None = Field(default=None, description="A part of the card's name, such as A100.")
+    gpu_memory_mb: int = Field(default=0, ge=0, description="The least that each card must have.")
+    gpu_optional: bool = Field(default=False, description="A lab with no GPU runs it on the processor.")
+
+    @model_validator(mode="after")
+    def _has_gpus_to_describe(self) -> Self:
+        if not self.gpus and (self.gpu_model or self.gpu_memory_mb or self.gpu_optional):
+            raise ValueError("the keys that describe a GPU need `gpus` of 1 or more")
+        return self
 
 
 class Data(Frozen):

@@ -1,9 +1,14 @@
 """Where events live: `labwright.runs.<run>.<publisher>.<kind>[.<rest>]`."""
 
 PROBLEMS = "labwright.problems"
-STREAM_SUBJECTS = [PROBLEMS, "labwright.runs.>", "labwright.heldout.>", "labwright.memory.>"]
+STREAM_SUBJECTS = [PROBLEMS, *(f"labwright.{part}.>" for part in ("runs", "heldout", "memory", "lab"))]
 USER = "user"
 UNNAMED_RUN = "_unnamed"  # Takes the rejections of submissions that have no usable run name.
+
+
+def generation(first: str, number: int) -> str:
+    """The name of a later generation's run."""
+    return f"{first[:59]}-g{number}"
 
 
 def everything(run: str) -> str:
@@ -94,6 +99,24 @@ def forgotten(project: str, lesson: str) -> str:
 def queries(worker: str) -> str:
     """Not stored: the memory service of a live lab or command answers here."""
     return f"labwright.recall.{worker}"
+
+
+def poison(service: str) -> str:
+    return f"labwright.lab.poison.{service}"
+
+
+def deleted(run: str) -> str:
+    return f"labwright.lab.deleted.{run}"
+
+
+def shared(*parts: str) -> str:
+    """No part of the log: only the latest value is kept, and losing it loses no work."""
+    return ".".join(("labwright.shared", *parts))
+
+
+def output(run: str, step: str) -> str:
+    """Not stored: what a job prints, as it runs."""
+    return f"labwright.output.{run}.{step}"
 
 
 def presence(worker: str) -> str:

@@ -1,8 +1,8 @@
 """An event as the log holds it, and the hash chain that seals a run."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from labwright.contracts import subjects
@@ -21,6 +21,7 @@ class Entry:
     time: str
     data: bytes
     sequence: int = 0
+    headers: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @cached_property
     def event(self) -> Event:

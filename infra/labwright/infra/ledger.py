@@ -1,8 +1,10 @@
 """Hard caps that hold across workers: work reserves its worst case by compare-and-set before it starts."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
+from weakref import WeakValueDictionary
 
 from labwright.contracts import subjects
 from labwright.contracts.settings import Allowance
@@ -10,6 +12,8 @@ from labwright.contracts.spending import LedgerUpdated
 from labwright.infra.errors import Mendable
 from labwright.infra.log import Log
 from labwright.infra.work import Work
+
+_turns: WeakValueDictionary[tuple[Log, str], asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -32,17 +36,19 @@ class Account:
         subject = subjects.ledger(work.run, self.name)
         while True:
             cap = self.cap(await work.allowance())
-            ledger, sequence = await self.balance(work.log, work.run)
+            async with _turn(work.log, subject):
+                ledger, sequence = await self.balance(work.log, work.run)
+                used = ledger.spent + ledger.lost
+                if fits := key not in ledger.held and used + sum(ledger.held.values()) + worst <= cap:
+                    reserved = ledger.model_copy(update={"held": {**ledger.held, key: worst}})
+                    if await work.log.append(subject, reserved, after=sequence):
+                        return
             if key in ledger.held:
                 await self.abandon(work, key)
-            elif ledger.spent + ledger.lost + worst > cap:
-                raise Mendable(self.shortfall(ledger.spent + ledger.lost, worst, cap))
-            elif ledger.spent + ledger.lost + sum(ledger.held.values()) + worst > cap:
+            elif used + worst > cap:
+                raise Mendable(self.shortfall(used, worst, cap))
+            elif not fits:
                 await work.wait_for(subject, sequence)
-            else:
-                reserved = ledger.model_copy(update={"held": {**ledger.held, key: worst}})
-                if await work.log.append(subject, reserved, after=sequence):
-                    return
 
     async def settle(self, work: Work, key: str, cost: float) -> None:
         """Swaps a reservation for its real cost. Settling twice changes nothing."""
@@ -59,19 +65,25 @@ class Account:
     async def _release(
         self, log: Log, run: str, chosen: Callable[[str], bool], cost_of: Callable[[str], float | None]
     ) -> None:
-        while True:
-            ledger, sequence = await self.balance(log, run)
-            costs = {key: cost_of(key) for key in ledger.held if chosen(key)}
-            if not costs:
-                return
-            unknown = sum(ledger.held[key] for key, cost in costs.items() if cost is None)
-            released = LedgerUpdated(
-                spent=ledger.spent + sum(cost or 0 for cost in costs.values()),
-                lost=ledger.lost + (unknown if self.bills_cut_off_work else 0),
-                held={key: worst for key, worst in ledger.held.items() if key not in costs},
-            )
-            if await log.append(subjects.ledger(run, self.name), released, after=sequence):
-                return
+        async with _turn(log, subjects.ledger(run, self.name)):
+            while True:
+                ledger, sequence = await self.balance(log, run)
+                costs = {key: cost_of(key) for key in ledger.held if chosen(key)}
+                if not costs:
+                    return
+                unknown = sum(ledger.held[key] for key, cost in costs.items() if cost is None)
+                released = LedgerUpdated(
+                    spent=ledger.spent + sum(cost or 0 for cost in costs.values()),
+                    lost=ledger.lost + (unknown if self.bills_cut_off_work else 0),
+                    held={key: worst for key, worst in ledger.held.items() if key not in costs},
+                )
+                if await log.append(subjects.ledger(run, self.name), released, after=sequence):
+                    return
+
+
+def _turn(log: Log, subject: str) -> asyncio.Lock:
+    """A hundred steps of one process that all raced for the account would mostly lose."""
+    return _turns.setdefault((log, subject), asyncio.Lock())
 
 
 DOLLARS = Account(

@@ -1,73 +1,66 @@
 """The append-only log, on one JetStream stream."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from datetime import datetime
 
-import nats
 import nats.errors
-import structlog
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js import api
-from nats.js.errors import APIError, NotFoundError
 
 from labwright.contracts import subjects
 from labwright.contracts.base import Event
+from labwright.infra import tracing
 from labwright.infra.entries import Entry
-from labwright.infra.errors import Mendable
 from labwright.infra.object_store import NatsArtifacts
+from labwright.infra.provision import LOG, provision
+from labwright.infra.streams import Streams, connect
+from labwright.infra.streams import TransportError as TransportError
 
-STREAM = "LABWRIGHT"
-WRONG_LAST_SEQUENCE = 10071
-TIMEOUT_SECONDS = 30  # Long enough for a machine whose cores are all running jobs.
-TransportError = nats.errors.Error
+WRITTEN = "Labwright-Written"  # The time of an event that was copied from a bundle or a backup.
+IMPORTED = "Labwright-Imported"  # No service works on such a run.
+FEW = 16  # So many entries are fetched faster one by one than through a consumer.
+POLL_SECONDS = 1.0
+STALL_SECONDS = 10.0
 
 
 class Log:
     """Appends and reads events."""
 
-    def __init__(self, client: Client, artifacts: NatsArtifacts, closed: asyncio.Event) -> None:
-        self.artifacts = artifacts
-        self.closed = closed
-        self._client = client
-        self.jetstream = client.jetstream(timeout=TIMEOUT_SECONDS)
+    def __init__(self, streams: Streams) -> None:
+        self.streams = streams
+        self.artifacts = NatsArtifacts(streams)
+        self.closed = streams.closed
+        self.jetstream = streams.jetstream
 
     async def append(self, subject: str, event: Event, *, after: int | None = None) -> bool:
         """Appends; with `after`, only if that is the sequence of the subject's last entry (0 for none)."""
-        headers = None if after is None else {api.Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value: str(after)}
-        try:
-            await self.jetstream.publish(subject, event.model_dump_json().encode(), headers=headers)
-        except APIError as error:
-            if error.err_code == WRONG_LAST_SEQUENCE:
-                return False
-            raise
-        return True
+        data = event.model_dump_json().encode()
+        return await self.streams.publish(LOG, subject, data, after, tracing.headers()) is not None
 
     async def once(self, subject: str, event: Event) -> bool:
         """Appends unless the subject already has an entry."""
         return await self.append(subject, event, after=0)
 
+    async def copy(self, entry: Entry, *, imported: bool) -> None:
+        """With its bytes and its time, so that its run's seal still holds."""
+        headers = {WRITTEN: entry.time} | ({IMPORTED: "true"} if imported else {})
+        await self.streams.publish(LOG, entry.subject, entry.data, None, headers)
+
     async def last(self, subject: str) -> Entry | None:
-        try:
-            return _stored(await self.jetstream.get_last_msg(STREAM, subject))
-        except NotFoundError:
-            return None
+        return _stored(await self.streams.last(LOG, subject))
 
     async def next(self, subject: str, after: int) -> Entry | None:
-        try:
-            return _stored(await self.jetstream.get_msg(STREAM, seq=after + 1, subject=subject, next=True))
-        except NotFoundError:
-            return None
+        return _stored(await self.streams.next(LOG, subject, after))
 
     async def follow(self, subject: str, after: int = 0) -> AsyncGenerator[Entry, None]:
         """Every entry past a sequence, in order, without end. Close it with `aclosing`."""
         config = api.ConsumerConfig(
             deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE, opt_start_seq=after + 1
         )
-        subscription = await self.jetstream.subscribe(
-            subject, stream=STREAM, ordered_consumer=True, config=config
+        subscription = await self.streams.patiently(
+            lambda: self.jetstream.subscribe(subject, stream=LOG, ordered_consumer=True, config=config)
         )
         try:
             async for message in subscription.messages:
@@ -77,22 +70,67 @@ class Log:
                 await subscription.unsubscribe()
         raise nats.errors.ConnectionClosedError
 
-    async def read(self, subject: str, after: int = 0) -> list[Entry]:
+    async def scan(self, subject: str, after: int = 0) -> AsyncGenerator[Entry, None]:
         """Every entry past a sequence that is stored now."""
-        entries: list[Entry] = []
-        last = await self.last(subject)
-        if last and last.sequence > after:
+        last = None
+        while last is None or after < last.sequence:
+            for _ in range(FEW):
+                if (entry := await self.next(subject, after)) is None:
+                    return
+                yield entry
+                after = entry.sequence
+            if (last := last or await self.last(subject)) is None or after >= last.sequence:
+                return
             async with aclosing(self.follow(subject, after)) as following:
-                async for entry in following:
-                    entries.append(entry)
-                    if entry.sequence >= last.sequence:
+                while after < last.sequence:
+                    try:
+                        async with asyncio.timeout(STALL_SECONDS):
+                            entry = await anext(following)
+                    except TimeoutError:  # The server that had the consumer may be gone.
                         break
-        return entries
+                    yield entry
+                    after = entry.sequence
+
+    async def read(self, subject: str, after: int = 0) -> list[Entry]:
+        return [entry async for entry in self.scan(subject, after)]
 
     async def first(self, subject: str, after: int = 0) -> Entry:
         """The first entry past a sequence, as soon as there is one."""
-        async with aclosing(self.follow(subject, after)) as following:
-            return await anext(following)
+        async with self.watching(subject) as wait:
+            while not (entry := await self.next(subject, after)):
+                await wait()
+            return entry
+
+    @asynccontextmanager
+    async def watching(
+        self, subject: str, poll: float = POLL_SECONDS
+    ) -> AsyncIterator[Callable[[], Awaitable[None]]]:
+        """Gives a wait that ends when something may have been stored there. It needs no consumer."""
+        published, pause = asyncio.Event(), poll
+
+        async def wake(_: Msg) -> None:
+            published.set()
+
+        async def wait() -> None:
+            nonlocal pause
+            with suppress(TimeoutError):
+                await asyncio.wait_for(published.wait(), pause)
+            # We hear of a message before the stream has stored it.
+            pause = 0.002 if published.is_set() else min(2 * pause, poll)
+            published.clear()
+
+        async with self.listening(subject, wake):
+            yield wait
+
+    @asynccontextmanager
+    async def listening(self, subject: str, hear: Callable[[Msg], Awaitable[None]]) -> AsyncIterator[None]:
+        """To what is published from now on. Some may be missed."""
+        subscription = await self.streams.client.subscribe(subject, cb=hear)
+        try:
+            yield
+        finally:
+            with suppress(TransportError):
+                await subscription.unsubscribe()
 
     async def announce(self, worker: str) -> None:
         """Makes `is_present` true for as long as this connection lives."""
@@ -100,13 +138,13 @@ class Log:
         async def reply(message: Msg) -> None:
             await message.respond(b"")
 
-        await self._client.subscribe(subjects.presence(worker), cb=reply)
-        await self._client.flush()
+        await self.streams.client.subscribe(subjects.presence(worker), cb=reply)
+        await self.streams.client.flush()
 
     async def is_present(self, worker: str) -> bool:
         try:
             with suppress(nats.errors.TimeoutError):  # It is there, but busy.
-                await self._client.request(subjects.presence(worker), timeout=1)
+                await self.streams.client.request(subjects.presence(worker), timeout=1)
         except nats.errors.NoRespondersError:
             return False
         return True
@@ -114,7 +152,7 @@ class Log:
     async def request(self, subject: str, data: bytes, seconds: float) -> bytes | None:
         """The reply of whoever is `replying`, or None if nobody is. Raises `TimeoutError`."""
         try:
-            return (await self._client.request(subject, data, timeout=seconds)).data
+            return (await self.streams.client.request(subject, data, timeout=seconds)).data
         except nats.errors.NoRespondersError:
             return None
 
@@ -131,8 +169,8 @@ class Log:
             tasks.add(task := asyncio.create_task(answer(message)))
             task.add_done_callback(tasks.discard)
 
-        subscription = await self._client.subscribe(subject, queue="replicas", cb=take)
-        await self._client.flush()
+        subscription = await self.streams.client.subscribe(subject, queue="replicas", cb=take)
+        await self.streams.client.flush()
         try:
             yield
         finally:
@@ -144,56 +182,27 @@ class Log:
 
 def delivered(message: Msg) -> Entry:
     metadata = message.metadata
-    return Entry(message.subject, _time(metadata.timestamp), message.data, metadata.sequence.stream)
+    return _entry(
+        message.subject, metadata.timestamp, message.data, metadata.sequence.stream, message.headers
+    )
 
 
-def _stored(message: api.RawStreamMsg) -> Entry:
-    return Entry(message.subject or "", _time(message.time), message.data or b"", message.seq or 0)
+def _stored(message: api.RawStreamMsg | None) -> Entry | None:
+    if message is None:
+        return None
+    return _entry(message.subject or "", message.time, message.data or b"", message.seq or 0, message.headers)
 
 
-def _time(moment: datetime | None) -> str:
+def _entry(
+    subject: str, moment: datetime | None, data: bytes, sequence: int, headers: Mapping[str, str] | None
+) -> Entry:
     # Whole seconds: nats-py rounds the fraction differently for fetched and delivered messages.
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else ""
-
-
-async def note_transport_error(error: Exception) -> None:
-    structlog.get_logger().info("nats", error=repr(error))
+    time = moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else ""
+    return Entry(subject, (headers or {}).get(WRITTEN, time), data, sequence, headers or {})
 
 
 @asynccontextmanager
 async def open_log(url: str, *, reconnect: bool = False) -> AsyncIterator[Log]:
-    """Connects, and creates the stream and the object store, or adds the subjects that they lack."""
-    closed = asyncio.Event()
-
-    async def on_closed() -> None:
-        closed.set()
-
-    try:
-        client = await asyncio.wait_for(
-            nats.connect(
-                url,
-                allow_reconnect=reconnect,
-                max_reconnect_attempts=-1 if reconnect else 1,
-                error_cb=note_transport_error,
-                closed_cb=on_closed,
-            ),
-            TIMEOUT_SECONDS / 3,
-        )
-    except (TransportError, OSError) as error:
-        raise Mendable(
-            f"cannot connect to NATS at {url.rpartition('@')[2]}: {error or 'no answer'}"
-        ) from error
-    try:
-        jetstream = client.jetstream(timeout=TIMEOUT_SECONDS)
-        try:
-            config = (await jetstream.stream_info(STREAM)).config
-        except NotFoundError:
-            await jetstream.add_stream(name=STREAM, subjects=subjects.STREAM_SUBJECTS, deny_delete=True)
-        else:
-            present = config.subjects or []
-            if missing := [subject for subject in subjects.STREAM_SUBJECTS if subject not in present]:
-                await jetstream.update_stream(config, subjects=[*present, *missing])
-        yield Log(client, await NatsArtifacts.open(jetstream), closed)
-    finally:
-        with suppress(TransportError, OSError):
-            await client.close()
+    async with connect(url, reconnect=reconnect) as streams:
+        await provision(streams)
+        yield Log(streams)

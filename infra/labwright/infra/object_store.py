@@ -1,66 +1,53 @@
 """The lab's artifacts, in the NATS object store.
 
-An object costs four round trips and two syncs, so many small artifacts are stored together as one pack.
+An object costs three round trips and two syncs, so many small artifacts are stored together as one pack.
 A second bucket has each pack's index, under the pack's digest.
 """
 
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Self
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from nats.js import JetStreamContext
-from nats.js.errors import BucketNotFoundError, NotFoundError, ObjectNotFoundError
-from nats.js.object_store import ObjectStore
 from pydantic import TypeAdapter
 
+from labwright.contracts import subjects
+from labwright.infra import provision
 from labwright.infra.artifacts import Artifacts, digest_of
+from labwright.infra.buckets import Bucket
 from labwright.infra.errors import Mendable
+from labwright.infra.streams import Streams
 
-BUCKET = "labwright"
-INDEX_BUCKET = "labwright-packs"
 CACHE_BYTES = 128 * 2**20
 PACK_BYTES = 4 * 2**20
 LARGEST_PACKED = 2**19
 FEWEST_PACKED = 32
-READS = 3
+REMOVALS = subjects.shared("removals")  # It changes whenever artifacts have been removed.
 _INDEX = TypeAdapter(dict[str, tuple[int, int]])  # Where in its pack each artifact starts and ends.
 
 
 class NatsArtifacts(Artifacts):
     """Behind a cache."""
 
-    def __init__(self, jetstream: JetStreamContext, bucket: ObjectStore) -> None:
-        self._jetstream = jetstream
-        self._bucket = bucket
+    def __init__(self, streams: Streams) -> None:
+        self._streams = streams
+        self._objects, self._indexes, self._uploads = (
+            Bucket(streams, name) for name in (provision.ARTIFACTS, provision.PACKS, provision.UPLOADS)
+        )
         self._cache: OrderedDict[str, bytes] = OrderedDict()
         self._cached_bytes = 0
         self._packed: dict[str, tuple[str, int, int]] = {}
-        self._indexed: set[str] = set()
-
-    @classmethod
-    async def open(cls, jetstream: JetStreamContext) -> Self:
-        return cls(jetstream, await _bucket(jetstream, BUCKET))
+        self._indexed_through = 0
+        self._epoch = 0
 
     async def load(self, digest: str) -> bytes:
-        if digest in self._cache:
-            self._cache.move_to_end(digest)
-            return self._cache[digest]
-        if digest not in self._packed:
-            with suppress(ObjectNotFoundError):
-                return self._remember(digest, await self._get(self._bucket, digest))
-            await self._read_indexes(until=digest)
-        if digest not in self._packed:
+        if (data := await self._find(digest)) is None:
+            await self.epoch()
+            data = await self._find(digest) if digest not in self._packed else None
+        if data is None and (data := await self._uploads.get(digest)) is None:
             raise Mendable(f"artifact {digest} is missing from the store")
-        pack, start, end = self._packed[digest]
-        return (await self.load(pack))[start:end]
+        return data
 
     async def store(self, data: bytes) -> str:
-        digest = digest_of(data)
-        if not self._has(digest):
-            await _put(self._bucket, digest, data)
-            self._remember(digest, data)
-        return digest
+        return (await self.store_all([data]))[0]
 
     async def store_all(self, contents: Sequence[bytes]) -> list[str]:
         digests = [digest_of(data) for data in contents]
@@ -68,56 +55,83 @@ class NatsArtifacts(Artifacts):
         def new() -> dict[str, bytes]:
             return {key: data for key, data in zip(digests, contents, strict=True) if not self._has(key)}
 
+        if any(map(self._has, digests)):
+            await self.epoch()
         if len(new()) >= FEWEST_PACKED:
             await self._read_indexes()
             small = {digest: data for digest, data in new().items() if len(data) <= LARGEST_PACKED}
             for members in _packs(small) if len(small) >= FEWEST_PACKED else ():
                 await self._pack(members)
-        for data in new().values():
-            await self.store(data)
+        for digest, data in new().items():
+            await self._objects.put(digest, data)
+            self._remember(digest, data)
         return digests
 
-    async def _get(self, bucket: ObjectStore, name: str) -> bytes:
-        """Chunk by chunk. The client's own `get` makes a consumer, whose flow control holds it to 15 MB/s."""
-        for _ in range(READS):
-            info, chunks, sequence = await bucket.get_info(name), [], 0
-            with suppress(NotFoundError):  # A second writer of the same bytes has replaced the chunks.
-                for _ in range(info.chunks or 0):
-                    chunk = await self._jetstream.get_msg(
-                        f"OBJ_{info.bucket}", sequence + 1, f"$O.{info.bucket}.C.{info.nuid}", next=True
-                    )
-                    chunks.append(chunk.data or b"")
-                    sequence = chunk.seq or 0
-                if digest_of(data := b"".join(chunks)) == name.rpartition(".")[2]:
-                    return data
-        raise Mendable(f"artifact {name} is damaged in the store")
+    async def epoch(self) -> int:
+        """After a removal, what we remember may no longer be in the store."""
+        marker = await self._streams.last(provision.SHARED, REMOVALS)
+        if marker and marker.seq and marker.seq != self._epoch:
+            self._cache, self._cached_bytes = OrderedDict(), 0
+            self._packed, self._indexed_through, self._epoch = {}, 0, marker.seq
+        return self._epoch
+
+    async def remove(self, digests: Collection[str], kept: Collection[str]) -> None:
+        """The rest of a pack is stored anew before the pack goes. `kept` may share a digest with a pack."""
+        indexes = [(name, await self._index(name)) async for name, _ in self._indexes.names()]
+        doomed = {name: index for name, index in indexes if any(digest in digests for digest in index)}
+        needed = {*kept, *(name.partition(".")[0] for name, _ in indexes if name not in doomed)}
+        for index in doomed.values():
+            if members := {digest: await self.load(digest) for digest in index if digest not in digests}:
+                needed.add(await self._pack(members))
+        for name in doomed:
+            await self._indexes.remove(name)
+        for digest in {*digests, *(name.partition(".")[0] for name in doomed)} - needed:
+            await self._objects.remove(digest)
+        await self._streams.publish(provision.SHARED, REMOVALS, b"", None)
+        await self.epoch()
+
+    async def _find(self, digest: str) -> bytes | None:
+        if digest in self._cache:
+            self._cache.move_to_end(digest)
+            return self._cache[digest]
+        if digest not in self._packed:
+            if (data := await self._objects.get(digest)) is not None:
+                return self._remember(digest, data)
+            await self._read_indexes()
+        if digest not in self._packed:
+            return None
+        pack, start, end = self._packed[digest]
+        return None if (data := await self._find(pack)) is None else data[start:end]
 
     def _has(self, digest: str) -> bool:
         return digest in self._cache or digest in self._packed
 
-    async def _pack(self, members: Mapping[str, bytes]) -> None:
+    async def _pack(self, members: Mapping[str, bytes]) -> str:
         index, end = {}, 0
         for digest, data in members.items():
             index[digest] = (end, end := end + len(data))
-        pack = await self.store(b"".join(members.values()))
+        pack = digest_of(data := b"".join(members.values()))
+        await self._objects.put(pack, self._remember(pack, data))
         # Two packs with the same bytes may divide them differently.
         listed = _INDEX.dump_json(index)
-        name = f"{pack}.{digest_of(listed)}"
-        await _put(await _bucket(self._jetstream, INDEX_BUCKET), name, listed)
-        self._note(name, index)
+        await self._indexes.put(f"{pack}.{digest_of(listed)}", listed)
+        self._note(pack, index)
+        return pack
 
-    async def _read_indexes(self, until: str | None = None) -> None:
-        bucket = await _bucket(self._jetstream, INDEX_BUCKET)
-        with suppress(NotFoundError):  # The client's word for an empty bucket.
-            for info in reversed(await bucket.list()):
-                if until in self._packed:
-                    return
-                if info.name not in self._indexed:
-                    self._note(info.name, _INDEX.validate_json(await self._get(bucket, info.name)))
+    async def _read_indexes(self) -> None:
+        epoch = await self.epoch()
+        async for name, sequence in self._indexes.names(self._indexed_through):
+            index = await self._index(name)
+            if epoch != self._epoch:
+                return await self._read_indexes()
+            self._note(name.partition(".")[0], index)
+            self._indexed_through = sequence
+        return None
 
-    def _note(self, name: str, index: Mapping[str, tuple[int, int]]) -> None:
-        pack = name.partition(".")[0]
-        self._indexed.add(name)
+    async def _index(self, name: str) -> dict[str, tuple[int, int]]:
+        return _INDEX.validate_json(await self._indexes.get(name) or b"{}")
+
+    def _note(self, pack: str, index: Mapping[str, tuple[int, int]]) -> None:
         self._packed.update((digest, (pack, *span)) for digest, span in index.items() if digest != pack)
 
     def _remember(self, digest: str, data: bytes) -> bytes:
@@ -139,17 +153,3 @@ def _packs(contents: Mapping[str, bytes]) -> Iterator[dict[str, bytes]]:
         members[digest] = data
         size += len(data)
     yield members
-
-
-async def _bucket(jetstream: JetStreamContext, name: str) -> ObjectStore:
-    try:
-        return await jetstream.object_store(name)
-    except BucketNotFoundError:
-        return await jetstream.create_object_store(name)
-
-
-async def _put(bucket: ObjectStore, name: str, data: bytes) -> None:
-    try:
-        await bucket.get_info(name)
-    except ObjectNotFoundError:
-        await bucket.put(name, data)

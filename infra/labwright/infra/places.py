@@ -14,6 +14,15 @@ def cache() -> Path:
     return _folder(_xdg("XDG_CACHE_HOME", ".cache"))
 
 
+def examples() -> Path:
+    package = Path(__file__).resolve().parents[1]
+    return package / "examples" if (package / "examples").is_dir() else package.parents[1] / "examples"
+
+
+def recording_of(demo: str) -> Path:
+    return examples() / Path(demo).name / "recording"
+
+
 def _xdg(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default) / "labwright"
 

@@ -1,7 +1,7 @@
 """What a handler gets while it answers one step."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -15,6 +15,7 @@ from labwright.infra.artifacts import Artifacts
 from labwright.infra.control import gate_of
 from labwright.infra.entries import Entry
 from labwright.infra.errors import Interrupted, StepError
+from labwright.infra.leases import Lease
 from labwright.infra.log import Log
 
 GATE_POLL_SECONDS = 0.5
@@ -30,6 +31,7 @@ class Work:
     step: str
     request: Request[Any]
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    lease: Lease | None = None
 
     @property
     def run(self) -> str:
@@ -48,7 +50,13 @@ class Work:
         gate = await gate_of(self.log, self.started)
         if gate.terms is None or self.stopping.is_set():
             raise Interrupted
+        await self.keep_lease()
         return gate.terms.allowance
+
+    async def keep_lease(self) -> None:
+        """Raises `Interrupted` if another replica has taken the step over."""
+        if self.lease:
+            await self.lease.keep()
 
     async def wait_for(self, subject: str, after: int = 0) -> Entry:
         """The subject's first entry past a sequence. Raises `Interrupted` if the run stops first."""
@@ -82,6 +90,7 @@ class Work:
 
 
 Handler = Callable[[Work, Any], Awaitable[Answer]]
+Chore = Callable[[Log], Coroutine[Any, Any, None]]
 Steps = Mapping[type[Request[Any]], Handler]
 
 
@@ -92,3 +101,4 @@ class Handlers:
     service: Service
     by_request: Steps
     slots: int = 16
+    chores: Sequence[Chore] = ()  # Each runs for as long as the service does.

@@ -1,30 +1,30 @@
 """Takes requests from the log and writes each one's answer once, however often it is delivered."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
-from faststream import AckPolicy
-from faststream.nats import JStream, NatsBroker, NatsMessage, PullSub
-from nats.aio.msg import Msg
-from nats.js import api
-from nats.js.errors import NotFoundError
 
 from labwright.contracts import subjects
 from labwright.contracts.base import Answer, Request, StepFailed
 from labwright.contracts.lifecycle import RunStarted
-from labwright.infra import control
+from labwright.infra import control, meters, tracing
 from labwright.infra.entries import Entry
 from labwright.infra.errors import BadInput, Interrupted, Mendable, StepError
-from labwright.infra.log import STREAM, Log, TransportError, delivered, note_transport_error
-from labwright.infra.work import Handlers, Work
+from labwright.infra.leases import Lease, Taken, takeover_seconds
+from labwright.infra.log import IMPORTED, Log, TransportError
+from labwright.infra.models.providers import without_keys
+from labwright.infra.queues import Queue, Take, poison
+from labwright.infra.work import Chore, Handlers, Work
 
-ACK_WAIT_SECONDS = 30
-HEARTBEAT_SECONDS = 5
-RETRY_SECONDS = 2  # How soon a paused run's step is offered again.
 ATTEMPTS = 3
+MOST_DEATHS = 5  # Replicas that may fall silent on one step, before it counts as their cause.
+KEPT_RUNS = 256
+GAUGE_SECONDS = 5
 
 logger = structlog.get_logger()
 
@@ -47,63 +47,49 @@ class Scope:
 class Worker:
     """A process's consumers."""
 
-    def __init__(self, log: Log, url: str, scope: Scope) -> None:
+    def __init__(self, log: Log, scope: Scope) -> None:
         self.log = log
         self.scope = scope
         self.stopping = asyncio.Event()
-        self._broker = NatsBroker(url, logger=None, error_cb=note_transport_error, graceful_timeout=0.01)
-        self._durables: list[str] = []
-        self._tasks: dict[tuple[str, int], asyncio.Task[None]] = {}
+        self._queues: list[Queue] = []
+        self._pulls: list[asyncio.Task[None]] = []
         self._starts: dict[str, RunStarted] = {}
+        self.chores: list[Chore] = []
         self.replies: dict[str, Callable[[bytes], Awaitable[bytes]]] = {}  # To requests that are not stored.
 
-    def consume(self, name: str, subject: str, slots: int, take: Callable[[Entry], Awaitable[None]]) -> None:
+    def consume(
+        self, service: str, name: str, subject: str, slots: int, take: Take, *, is_fair: bool = False
+    ) -> None:
         """Calls `take` for each entry, `slots` at a time. An entry that it leaves unfinished comes again."""
-        durable = f"{self.scope.name}_{name}"
-        self._durables.append(durable)
-        busy: set[asyncio.Task[None]] = set()
-        config = api.ConsumerConfig(
-            ack_wait=ACK_WAIT_SECONDS,
-            max_ack_pending=100_000,
-            deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE,
-            opt_start_seq=self.scope.after + 1,
+        durable, is_lab = f"{self.scope.name}_{name}", self.scope.run is None
+        self._queues.append(
+            Queue(
+                self.log, service, durable, subject, self.scope.after, slots, take, is_lab, is_fair and is_lab
+            )
         )
-
-        async def ignore_body(_: object) -> None:
-            return None
-
-        # One FastStream worker, which returns only when a slot is free: its own pool would prefetch
-        # a message that gets no heartbeat.
-        @self._broker.subscriber(
-            subject,
-            stream=JStream(STREAM, declare=False),
-            durable=durable,
-            pull_sub=PullSub(batch_size=1),
-            ack_policy=AckPolicy.MANUAL,
-            config=config,
-            decoder=ignore_body,
-            no_reply=True,
-        )
-        async def receive(message: NatsMessage) -> None:
-            raw = message.raw_message
-            key = (durable, raw.metadata.sequence.stream)
-            if self.stopping.is_set() or key in self._tasks:
-                return
-            task = self._tasks[key] = asyncio.create_task(_deliver(raw, take))
-            busy.add(task)
-            task.add_done_callback(busy.discard)
-            task.add_done_callback(lambda _: self._tasks.pop(key))
-            if len(busy) >= slots:
-                await asyncio.wait(busy, return_when=asyncio.FIRST_COMPLETED)
 
     def serve(self, handlers: Handlers) -> None:
-        subject = subjects.request(self.scope.run or "*", "*", handlers.service, ">")
-        self.consume(handlers.service, subject, handlers.slots, lambda entry: self._answer(handlers, entry))
+        service = handlers.service
+        self.chores += handlers.chores
+        subject = subjects.request(self.scope.run or "*", "*", service, ">")
+        self.consume(service, service, subject, handlers.slots, partial(self._answer, handlers), is_fair=True)
+
+    @property
+    def is_alive(self) -> bool:
+        return not self.log.closed.is_set() and (
+            self.stopping.is_set() or not any(each.done() for each in self._pulls)
+        )
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self._pulls) and not self.stopping.is_set() and self.log.streams.client.is_connected
 
     async def start_of(self, run: str) -> RunStarted | None:
-        started = self._starts.get(run) or await control.start_of(self.log, run)
-        if started and (started.problem or not started.drafts_problem):  # Nothing in it can change any more.
-            self._starts[run] = started
+        if started := self._starts.get(run) or await control.start_of(self.log, run):
+            if len(self._starts) > KEPT_RUNS:
+                self._starts.clear()
+            if started.problem or not started.drafts_problem:  # Nothing in it can change any more.
+                self._starts[run] = started
         return started
 
     @asynccontextmanager
@@ -113,86 +99,125 @@ class Worker:
         replying = AsyncExitStack()
         for subject, reply in self.replies.items():  # First, since the very first step may ask.
             await replying.enter_async_context(self.log.replying(subject, reply))
-        await self._broker.start()
+        for queue in self._queues:
+            await queue.create()
+        self._pulls = [asyncio.create_task(queue.pull()) for queue in self._queues]
+        chores = [
+            asyncio.create_task(each) for each in (self._gauge(), *(chore(self.log) for chore in self.chores))
+        ]
         await self.log.announce(self.scope.name)
         try:
             yield
         finally:
             self.stopping.set()
-            for task in self._tasks.values():
+            tasks = [*chores, *self._pulls, *self._busy()]
+            for task in tasks:
                 task.cancel()
-            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+            await asyncio.gather(*tasks, return_exceptions=True)
             await replying.aclose()
             with suppress(TransportError, OSError):
-                await self._broker.stop()
                 await self._forget_own_consumers()
 
     async def drain(self) -> None:
         """Starts nothing new, and waits until the model calls and jobs in flight are recorded."""
         self.stopping.set()
-        while self._tasks:
-            await asyncio.wait(self._tasks.values())
+        for pull in self._pulls:
+            pull.cancel()
+        while busy := self._busy():
+            await asyncio.wait(busy)
+
+    def _busy(self) -> list[asyncio.Task[None]]:
+        return [task for queue in self._queues for task in queue.busy]
+
+    async def _gauge(self) -> None:
+        while tracing.is_exported():
+            for queue in self._queues:
+                with suppress(TransportError):
+                    meters.level("labwright.queue.waiting", await queue.waiting(), queue=queue.durable)
+                meters.level("labwright.queue.in_hand", len(queue.busy), queue=queue.durable)
+            await asyncio.sleep(GAUGE_SECONDS)
 
     async def _forget_own_consumers(self) -> None:
         # A command is its run's only worker, so it need not wait for a dead one's deliveries to expire.
-        for durable in self._durables if self.scope.run else ():
-            with suppress(NotFoundError):
-                await self.log.jetstream.delete_consumer(STREAM, durable)
+        for queue in self._queues if self.scope.run else ():
+            await queue.delete()
 
-    async def _answer(self, handlers: Handlers, entry: Entry) -> None:
-        subject = subjects.answer(entry.run, handlers.service, entry.step)
-        started = await self.start_of(entry.run)
+    async def _answer(self, handlers: Handlers, entry: Entry) -> bool:
+        service = handlers.service
+        subject = subjects.answer(entry.run, service, entry.step)
+        started = None if IMPORTED in entry.headers else await self.start_of(entry.run)
         if started is None or await self.log.last(subject):
-            return
+            return False
         gate = await control.gate_of(self.log, started)
         if gate.state == "finished" or not self.scope.covers(gate):
-            return
-        if gate.state != "open":
+            return False
+        if gate.state != "open" or self.stopping.is_set():
             raise Interrupted
-        structlog.contextvars.bind_contextvars(service=handlers.service, run=entry.run, step=entry.step)
-        request = entry.event
-        answer: Answer = StepFailed(reason=f"{handlers.service} cannot answer {request.type}")
+        async with self._leased(service, started, entry) as lease:
+            if lease and await self.log.last(subject):  # Its last holder has just answered.
+                return False
+            with tracing.step(started, service, entry) as span:
+                began, answer = time.monotonic(), await self._work(handlers, started, entry, lease)
+                await self.log.once(subject, answer)
+                span.set_attribute("labwright.answer", answer.type)
+                labels = {"service": service, "request": entry.event.type, "answer": answer.type}
+                meters.record("labwright.step.duration", time.monotonic() - began, **labels)
+                logger.info("answered", answer=answer.type)
+        return True
+
+    async def _work(
+        self, handlers: Handlers, started: RunStarted, entry: Entry, lease: Lease | None
+    ) -> Answer:
+        request, reason = entry.event, f"{handlers.service} cannot answer {entry.event.type}"
         if isinstance(request, Request) and type(request) in handlers.by_request:
             if draft := getattr(request, "draft", None):
                 started = started.with_problem(draft)
-            work = Work(self.log, handlers.service, started, entry.step, request, self.stopping)
-            answer = await _attempt(handlers, work)
-        await self.log.once(subject, answer)
-        logger.info("answered", answer=answer.type)
+            work = Work(self.log, handlers.service, started, entry.step, request, self.stopping, lease)
+            for _ in range(ATTEMPTS):
+                try:
+                    return await handlers.by_request[type(request)](work, request)
+                except (StepError, BadInput) as error:
+                    return StepFailed(reason=without_keys(str(error)))
+                except (Interrupted, TransportError):
+                    raise
+                except (Mendable, OSError) as error:
+                    await control.pause(
+                        self.log, started, work.service, without_keys(str(error) or repr(error))
+                    )
+                    raise Interrupted from error
+                except Exception as error:
+                    logger.exception("attempt failed")
+                    reason = without_keys(f"{type(error).__name__}: {error}")[:2000]
+        await poison(self.log, handlers.service, entry, reason)
+        return StepFailed(reason=reason)
 
+    @asynccontextmanager
+    async def _leased(self, service: str, started: RunStarted, entry: Entry) -> AsyncIterator[Lease | None]:
+        """A command is its run's only worker, and needs none."""
+        if self.scope.run:
+            yield None
+            return
+        lease = Lease(self.log.streams, service, entry.run, entry.step)
+        await lease.take()
 
-async def _attempt(handlers: Handlers, work: Work) -> Answer:
-    for _ in range(ATTEMPTS):
+        async def renew() -> None:
+            with suppress(Taken):
+                while True:
+                    await asyncio.sleep(takeover_seconds() / 12)
+                    with suppress(TransportError):
+                        await lease.keep()
+
+        renewal = asyncio.create_task(renew())
         try:
-            return await handlers.by_request[type(work.request)](work, work.request)
-        except (StepError, BadInput) as error:
-            return StepFailed(reason=str(error))
-        except (Interrupted, TransportError):
+            if lease.deaths >= MOST_DEATHS:
+                reason = f"{lease.deaths} replicas of {service} died on the step {entry.step}"
+                await poison(self.log, service, entry, reason)
+                await control.pause(self.log, started, service, f"{reason}. It may need more memory.")
+                raise Interrupted
+            yield lease
+        except (Interrupted, asyncio.CancelledError):
+            with suppress(TransportError, TimeoutError):
+                await asyncio.wait_for(lease.release(), takeover_seconds() / 6)
             raise
-        except (Mendable, OSError) as error:
-            await control.pause(work.log, work.started, work.service, str(error) or repr(error))
-            raise Interrupted from error
-        except Exception as error:
-            logger.exception("attempt failed")
-            reason = f"{type(error).__name__}: {error}"
-    return StepFailed(reason=reason[:2000])
-
-
-async def _deliver(message: Msg, take: Callable[[Entry], Awaitable[None]]) -> None:
-    async def beat() -> None:
-        while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS)
-            with suppress(TransportError):
-                await message.in_progress()
-
-    heartbeat = asyncio.create_task(beat())
-    try:
-        await take(delivered(message))
-        await message.ack()
-    except (Interrupted, TransportError) as error:
-        if not isinstance(error, Interrupted):
-            logger.warning("the log did not answer; the step will be offered again", error=repr(error))
-        with suppress(TransportError):
-            await message.nak(delay=RETRY_SECONDS)
-    finally:
-        heartbeat.cancel()
+        finally:
+            renewal.cancel()

@@ -24,7 +24,7 @@ DONE = {"status": "done", "notes": "Changed."}
 
 
 @pytest.fixture
-def code_with(log, nats_url, monkeypatch):
+def code_with(log, monkeypatch):
     """Gives the agent a task, with a reply for each turn, and a real scheduler."""
 
     async def code(*replies, times=1):
@@ -40,7 +40,7 @@ def code_with(log, nats_url, monkeypatch):
         with FakeProviders(lambda conversation: replies[conversation.turn]) as fake:
             for name, value in fake.env.items():
                 monkeypatch.setenv(name, value)
-            async with assemble(log, nats_url, Scope(started.run), ["scheduler"]).running():
+            async with assemble(log, Scope(started.run), ["scheduler"]).running():
                 written = [
                     await implement_idea(work_on(log, started, request), request) for _ in range(times)
                 ]

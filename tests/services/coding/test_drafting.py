@@ -6,6 +6,7 @@ import secrets
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from labwright.services.coding.drafting.agent import MOST_DISAGREEMENTS, MOST_FAILURES, draft_problem
 
 from labwright.contracts.lifecycle import ProblemSubmitted
 from labwright.contracts.settings import ROLES, Allowance
@@ -13,7 +14,6 @@ from labwright.contracts.steps.drafting import DraftProblem
 from labwright.infra import control, snapshots
 from labwright.infra.errors import StepError
 from labwright.infra.worker import Scope
-from labwright.services.coding.drafting.agent import MOST_DISAGREEMENTS, MOST_FAILURES, draft_problem
 from labwright.services.coding.drafting.agreement import rounds_to
 from labwright.services.conductor.intake import Policy, admit
 from labwright.tools.hosting import assemble
@@ -36,7 +36,7 @@ def reported(run, metric='name = "accuracy"\ndirection = "max"', top=""):
 
 
 @pytest.fixture
-def draft(log, nats_url, tmp_path, monkeypatch):
+def draft(log, tmp_path, monkeypatch):
     """Has the agent draft a repository, with a reply for each turn. `draft.requests` is what it was sent."""
 
     async def drafted(files, *replies, times=1, **fields):
@@ -48,7 +48,7 @@ def draft(log, nats_url, tmp_path, monkeypatch):
             drafted.requests = fake.requests
             for name, value in fake.env.items():
                 monkeypatch.setenv(name, value)
-            async with assemble(log, nats_url, Scope(run), ["scheduler"]).running():
+            async with assemble(log, Scope(run), ["scheduler"]).running():
                 answers = [await draft_problem(work, work.request) for _ in range(times)]
         assert not fake.violations
         assert all(answer == answers[0] for answer in answers)

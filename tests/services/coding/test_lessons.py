@@ -21,7 +21,7 @@ def run(command):
     return ToolCall("run_command", {"command": command})
 
 
-async def test_a_failure_brings_the_lesson_about_its_error(log, nats_url, monkeypatch):
+async def test_a_failure_brings_the_lesson_about_its_error(log, monkeypatch):
     lesson = await learn(log, "coders", JITTER)
     started = await start_run(
         log,
@@ -40,7 +40,7 @@ async def test_a_failure_brings_the_lesson_about_its_error(log, nats_url, monkey
     with FakeProviders(lambda conversation: replies[conversation.turn]) as fake:
         for name, value in fake.env.items():
             monkeypatch.setenv(name, value)
-        async with assemble(log, nats_url, Scope(started.run), ["scheduler", "memory"]).running():
+        async with assemble(log, Scope(started.run), ["scheduler", "memory"]).running():
             await implement_idea(work_on(log, started, request), request)
     assert not fake.violations
     assert [lesson.advice in result for _, result in fake.requests[1].tool_results] == [

@@ -87,8 +87,8 @@ def agents(*quick):
 class Study:
     """One coding step, in the hands of real workers."""
 
-    def __init__(self, log, url, fake):
-        self.log, self.url, self.fake = log, url, fake
+    def __init__(self, log, fake):
+        self.log, self.fake = log, fake
 
     async def start(self, coder, brain, model=CLAUDE, **options):
         self.fake.brain = brain
@@ -104,7 +104,7 @@ class Study:
     @asynccontextmanager
     async def working(self):
         """Leaving the block abandons the work in hand. The one slot shows that the proxy needs no other."""
-        worker = assemble(self.log, self.url, Scope(self.run), ["scheduler"])
+        worker = assemble(self.log, Scope(self.run), ["scheduler"])
         worker.serve(replace(HANDLERS, slots=1))
         async with worker.running(), asyncio.timeout(120):
             yield worker
@@ -152,12 +152,12 @@ class Study:
 
 
 @pytest.fixture
-def study(log, nats_url, monkeypatch):
+def study(log, monkeypatch):
     monkeypatch.setattr(calls, "BACKOFF_SECONDS", (0.01,) * 2)
     with FakeProviders(None) as fake:
         for name, value in fake.env.items():
             monkeypatch.setenv(name, value)
-        yield Study(log, nats_url, fake)
+        yield Study(log, fake)
     assert fake.violations == []
 
 

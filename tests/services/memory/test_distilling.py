@@ -123,13 +123,11 @@ async def test_the_top_three_ideas_become_judged_lessons_once(distil, started):
     assert len(requests) == 1
 
 
-async def test_lessons_are_kept_while_the_memory_service_is_down(
-    log, nats_url, started, project, monkeypatch
-):
+async def test_lessons_are_kept_while_the_memory_service_is_down(log, started, project, monkeypatch):
     with FakeProviders(lambda conversation: distilled(conversation.prompt)) as fake:
         for name, value in fake.env.items():
             monkeypatch.setenv(name, value)
-        async with assemble(log, nats_url, Scope(started.run), ["ideation"]).running():
+        async with assemble(log, Scope(started.run), ["ideation"]).running():
             answer = await work_on(log, started).ask("distil", DistilLessons(source=ranked("First")))
     assert answer.lessons == ((await log.last(subjects.memory(project))).event.lesson.id,)
 

@@ -6,8 +6,9 @@ from labwright.contracts import subjects
 from labwright.contracts.lessons import Query
 from labwright.contracts.settings import Settings
 from labwright.infra import recall
-from labwright.infra.log import STREAM, open_log
+from labwright.infra.log import open_log
 from labwright.infra.prompts.views import Views
+from labwright.infra.provision import LOG
 from labwright.infra.server import local_server
 from labwright.infra.worker import Scope
 from labwright.services.memory import catalogue, recalling
@@ -36,8 +37,8 @@ async def started(log, project):
 
 
 @pytest.fixture
-def serving(log, nats_url):
-    return lambda started: assemble(log, nats_url, Scope(started.run), ["memory"]).running()
+def serving(log):
+    return lambda started: assemble(log, Scope(started.run), ["memory"]).running()
 
 
 async def shown(log, started, step="step"):
@@ -205,7 +206,7 @@ async def test_a_lesson_never_names_a_case_that_this_study_holds_out(log, projec
 async def test_an_older_home_gains_the_memory_subjects(tmp_path):
     with local_server(tmp_path) as url:
         async with open_log(url) as log:
-            config = (await log.jetstream.stream_info(STREAM)).config
+            config = (await log.jetstream.stream_info(LOG)).config
             await log.jetstream.update_stream(config, subjects=subjects.STREAM_SUBJECTS[:3])
         async with open_log(url) as log:
             lesson = await learn(log, "default", SHRINKAGE)

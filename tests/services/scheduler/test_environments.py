@@ -70,7 +70,6 @@ async def test_masked_paths_are_for_the_harness_alone(bench, index):
         ({"requirements": ["tables"], "mask": ["tables/dta"]}, "mask: 'tables/dta' matches nothing"),
         ({"requirements": ["tables>=2"]}, r"(?s)requirements: .*tables>=2"),
         ({"requirements": ["tables=!1"]}, r"(?s)requirements: .*tables=!1"),
-        ({"limits": {"gpus": 1}}, "limits.gpus"),
         (
             {
                 "prepare": "test $LABWRIGHT_CASE != c || { echo no such table; exit 1; }",
@@ -79,7 +78,7 @@ async def test_masked_paths_are_for_the_harness_alone(bench, index):
             r"`prepare` failed on the case 'c' \(crash\):\nno such table",
         ),
     ],
-    ids=["mask", "unsatisfiable", "malformed", "gpu", "harness"],
+    ids=["mask", "unsatisfiable", "malformed", "harness"],
 )
 async def test_set_up_finds_a_broken_problem(bench, index, fields, reason):
     with pytest.raises(StepError, match=reason):

@@ -55,13 +55,24 @@ async def export(artifacts: Artifacts, entries: list[Entry], folder: Path) -> No
 
 async def copy_named(events: Iterable[bytes], source: Artifacts, target: Artifacts) -> None:
     """Every artifact that these events name, and the files of every folder."""
-    digests: dict[str, None] = {}  # In the order of their folders, which is that of their packs.
-    for is_snapshot, digest in {named for data in events for named in named_in(data)}:
+    await copy(await closure({named for data in events for named in named_in(data)}, source), source, target)
+
+
+async def closure(named: Iterable[tuple[bool, str]], source: Artifacts) -> dict[str, None]:
+    """With the files of the folders among them, in the folders' order, which is that of their packs."""
+    digests: dict[str, None] = {}
+    listed: set[str] = set()
+    for is_snapshot, digest in named:
         digests[digest] = None
         for part in (digest, *snapshots.parts_of(await source.load(digest))) if is_snapshot else ():
-            if part == digest or part not in digests:
+            if part not in listed:
+                listed.add(part)
                 files = snapshots.parse_part(await source.load(part))
                 digests |= dict.fromkeys((part, *(file.digest for file in files.values())))
+    return digests
+
+
+async def copy(digests: Iterable[str], source: Artifacts, target: Artifacts) -> None:
     batch, size = [], 0
     for digest in digests:
         batch.append(await source.load(digest))

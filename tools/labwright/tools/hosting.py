@@ -5,6 +5,7 @@ import importlib
 import signal
 from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import aclosing, contextmanager
+from dataclasses import replace
 from typing import Any, get_args
 
 from labwright.contracts import subjects
@@ -28,11 +29,16 @@ CONNECTION_LOST = "the connection to NATS was lost; all recorded work is kept"
 
 
 def assemble(
-    log: Log, url: str, scope: Scope, services: Collection[Service], policy: Policy | None = None
+    log: Log,
+    scope: Scope,
+    services: Collection[Service],
+    policy: Policy | None = None,
+    slots: int | None = None,
 ) -> Worker:
-    worker = Worker(log, url, scope)
+    worker = Worker(log, scope)
     for service in services:
-        worker.serve(importlib.import_module(f"labwright.services.{service}.handlers").HANDLERS)
+        handlers = importlib.import_module(f"labwright.services.{service}.handlers").HANDLERS
+        worker.serve(replace(handlers, slots=slots or handlers.slots))
         if service == "conductor":
             conduct(worker, policy)
         elif service == "memory":
@@ -44,7 +50,7 @@ def assemble(
 
 
 async def host_run(
-    log: Log, url: str, summary: Summary, show: Callable[[Entry], None], say: Callable[[str], None]
+    log: Log, summary: Summary, show: Callable[[Entry], None], say: Callable[[str], None]
 ) -> None:
     """Works on one run until it finishes or pauses. The caller holds the run's lock."""
     run = summary.run
@@ -55,7 +61,7 @@ async def host_run(
         await JOB_SECONDS.recover(log, run, lambda _: None)
         # The last event, which started or resumed the run, wakes the conductor.
         oldest = min([summary.sequence, *summary.open_steps.values()])
-        worker = assemble(log, url, Scope(run, oldest - 1), SERVICES)
+        worker = assemble(log, Scope(run, oldest - 1), SERVICES)
         async with worker.running():
             if not await _unless_stopped(log, stops, follow(log, summary, show)):
                 await control.pause(log, summary.started, subjects.USER, "stopped by Ctrl-C or a signal")

@@ -1,5 +1,6 @@
 """Finds what is missing before any money is spent."""
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
@@ -32,7 +33,10 @@ def examine(probes: Mapping[str, Callable[[], str]]) -> list[Finding]:
 
 def require(models: Mapping[Role, str], *, sandbox: bool, coder: str = "own") -> None:
     """Raises `BadInput` with all that a run would miss."""
-    probes = {name: probe for name, probe in MACHINE.items() if sandbox or name != "sandbox"}
+    runs_here = sandbox and not os.environ.get("LABWRIGHT_NOMAD")
+    probes = {name: probe for name, probe in MACHINE.items() if runs_here or name != "sandbox"}
+    if os.environ.get("LABWRIGHT_NATS"):
+        del probes["nats-server"]
     if models:
         probes["models"] = lambda: check_models(models)
     else:  # With no model there is no paper.

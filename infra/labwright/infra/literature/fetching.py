@@ -12,15 +12,14 @@ import httpx2
 import structlog
 from nats.errors import MaxPayloadError
 from nats.js import JetStreamContext
-from nats.js.errors import BucketNotFoundError, KeyNotFoundError, KeyWrongLastSequenceError
+from nats.js.errors import KeyNotFoundError, KeyWrongLastSequenceError
 from nats.js.kv import KeyValue
 from pydantic import TypeAdapter
 
 from labwright.contracts.problem import Reference
 from labwright.infra.literature.services import MALFORMED, Query, Service
+from labwright.infra.provision import LITERATURE
 
-BUCKET = "labwright-literature"
-CACHE_SECONDS = 7 * 24 * 3600
 REPLY_SECONDS = 20.0
 QUEUE_SECONDS = 90.0
 RETRY_SECONDS = (2.0, 6.0)
@@ -166,9 +165,6 @@ def _key(kind: str, *identity: object) -> str:
 
 @asynccontextmanager
 async def open_fetcher(jetstream: JetStreamContext) -> AsyncIterator[Fetcher]:
-    try:
-        bucket = await jetstream.key_value(BUCKET)
-    except BucketNotFoundError:
-        bucket = await jetstream.create_key_value(bucket=BUCKET, ttl=CACHE_SECONDS)
+    bucket = await jetstream.key_value(LITERATURE)
     async with httpx2.AsyncClient(timeout=None) as client:
         yield Fetcher(bucket, client)

@@ -1,16 +1,19 @@
 """One model call: found in the log, or made, logged and paid for."""
 
 import asyncio
+import os
 import random
 import time
+from contextlib import AbstractContextManager
 
 import structlog
 
 from labwright.contracts import subjects
 from labwright.contracts.spending import ModelCalled
+from labwright.infra import meters, places, tracing
 from labwright.infra.errors import Mendable, StepError
 from labwright.infra.ledger import DOLLARS
-from labwright.infra.models import prices, providers, recording, relay, window
+from labwright.infra.models import pacing, prices, providers, recording, relay, window
 from labwright.infra.models.choice import output_limit, preflight, sees_images
 from labwright.infra.models.conversation import Conversation, Reply, Tokens
 from labwright.infra.models.providers import CallFailed
@@ -21,6 +24,7 @@ LONGEST_WAIT_SECONDS = 300
 MOST_CUT_OFF = 3  # Each one takes its worst case from the budget.
 FRAMING_TOKENS = 2000  # What a provider adds to a request to explain tools and structured output.
 MESSAGE_TOKENS = 64  # The same for each message and tool call.
+BYTES_PER_TOKEN = 4  # On average.
 IMAGE_TOKENS = 4000  # For a page at the size that we send.
 # No provider caps what a web search adds to a call, so this is a generous allowance and not a bound.
 SEARCH_ALLOWANCE = Tokens(input=200_000, web_searches=20)
@@ -37,7 +41,8 @@ async def next_reply(work: Work, conversation: Conversation) -> Reply:
         if model is None:
             raise Mendable(f"the role {conversation.role} has no model. Resume with --model.")
         try:
-            await _call(work, conversation, model)
+            with call_span(conversation.role, model):
+                await _call(work, conversation, model)
         except CallFailed as failure:
             failures.append(failure)
             await back_off(work, model, failures)
@@ -60,6 +65,7 @@ async def _call(work: Work, conversation: Conversation, model: str) -> None:
     if kind == "relay":
         reply = await relay.ask_relay(work, conversation)
     else:
+        folder = str(places.recording_of(folder)) if kind == "demo" else folder
         reply = await recording.play(work, conversation, folder, record=kind == "record")
     await _log_call(work, conversation, reply, 0, time.monotonic() - began)
 
@@ -76,8 +82,10 @@ async def _call_provider(work: Work, conversation: Conversation, model: str) -> 
     worst = prices.worst_case(price, most_input_tokens(conversation), limit)
     worst += price(SEARCH_ALLOWANCE) if conversation.opening.searches_web else 0
     async with await asyncio.to_thread(providers.connect, model) as client:
+        await pacing.wait_turn(work, model, most_input_tokens(conversation) / BYTES_PER_TOKEN)
         if worst:
             await DOLLARS.reserve(work, call_id, worst)
+        await work.keep_lease()
         cost: float | None = None
         try:
             began = time.monotonic()
@@ -128,7 +136,28 @@ async def _log_call(
         cost=cost,
         seconds=round(seconds, 3),
     )
-    await work.log.once(subjects.call(work.run, work.service, conversation.call_id(work.step)), called)
+    await record(work, conversation.call_id(work.step), called)
+
+
+def call_span(role: str, model: str) -> AbstractContextManager[object]:
+    kind = model.partition(":")[0]  # A recording's name is a folder.
+    named = {"gen_ai.request.model": model if kind in providers.PROVIDERS else kind, "labwright.role": role}
+    return tracing.span(f"chat {role}", None, **named)
+
+
+async def record(work: Work, call_id: str, called: ModelCalled) -> None:
+    await work.log.once(subjects.call(work.run, work.service, call_id), called)
+    labels = {"role": called.role, "model": called.model}
+    meters.record("labwright.model.duration", called.seconds, **labels)
+    meters.count("labwright.model.cost", called.cost, **labels)
+    attributes: dict[str, str | float] = {"labwright.cost": called.cost}
+    for kind in ("input", "cached", "output"):
+        attributes[f"gen_ai.usage.{kind}_tokens"] = tokens = getattr(called, f"{kind}_tokens")
+        meters.count("labwright.model.tokens", tokens, kind=kind, **labels)
+    if os.environ.get("LABWRIGHT_TRACE_PROMPTS") == "1":
+        for part in ("prompt", "reply"):
+            attributes[f"labwright.{part}"] = await work.artifacts.text(getattr(called, part))
+    tracing.describe(attributes)
 
 
 async def back_off(work: Work, model: str, failures: list[CallFailed]) -> None:
@@ -144,6 +173,8 @@ async def back_off(work: Work, model: str, failures: list[CallFailed]) -> None:
         wait = BACKOFF_SECONDS[len(failures) - 1] * random.uniform(0.75, 1.25)
     if wait > LONGEST_WAIT_SECONDS:
         raise Mendable(f"{model} asks for a wait of {wait / 60:.0f} minutes: {failure}. {mend}")
+    if failure.retry_after:
+        await pacing.hold_off(work, model, wait)
     logger.info("model call failed; trying again", model=model, cause=str(failure), wait=round(wait, 1))
     deadline = time.monotonic() + wait
     while (left := deadline - time.monotonic()) > 0:

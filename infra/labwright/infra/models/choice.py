@@ -136,7 +136,7 @@ def _model(text: str) -> str:
     kind = kind.lower()
     if kind == "relay" and not rest:
         return kind
-    if kind in PROVIDERS and rest:
+    if kind in (*PROVIDERS, "demo") and rest:  # A demo is named, since its folder differs between machines.
         return f"{kind}:{rest}"
     if kind in FOLDER_KINDS and rest:
         return f"{kind}:{Path(rest).expanduser().absolute()}"  # A run may be resumed from another folder.

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 if TYPE_CHECKING:
     from labwright.infra.models.gateway import Client
 
+OTHER_KEYS = ("LABWRIGHT_NATS_PASSWORD", "NOMAD_TOKEN", "QDRANT_API_KEY")
 _importing = threading.Lock()
 
 
@@ -95,7 +96,8 @@ def connect(model: str) -> "Client":
 
 
 def without_keys(text: str) -> str:
-    for provider in PROVIDERS.values():
-        if len(provider.key) >= 8:  # Anything shorter is a local server's placeholder, such as "none".
-            text = text.replace(provider.key, "[key]")
+    others = (os.environ.get(name, "") for name in OTHER_KEYS)
+    for key in (*(provider.key for provider in PROVIDERS.values()), *others):
+        if len(key) >= 8:  # Anything shorter is a local server's placeholder, such as "none".
+            text = text.replace(key, "[key]")
     return text

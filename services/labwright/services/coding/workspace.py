@@ -65,6 +65,7 @@ class Workspace(Terminal):
         """Run a shell command in the code folder, in the method's sandbox, with a sample $LABWRIGHT_INPUT.
 
         Changes to the folder are kept and become part of the method, so put scratch files in /tmp.
+        It may take two minutes, or the method's limit if that is more. /tmp starts empty each time.
         You see only the end of a long output: filter it with grep, head or tail.
         """
         await self._fetch_extras()

@@ -1,5 +1,7 @@
 """Frontier expansion (ScientistTwo's section 4.3): a confirmed method is the next study's baseline."""
 
+from collections.abc import Sequence
+
 from labwright.contracts import subjects
 from labwright.contracts.jobs import JobFinished
 from labwright.contracts.lifecycle import Generation, RunResumed, RunStarted
@@ -28,9 +30,12 @@ The baseline is no longer the method above as it was. This change has been made 
 """
 
 
-def successor_of(started: RunStarted) -> str:
-    first = started.lineage[0].run if started.lineage else started.run
-    return f"{first[:59]}-g{len(started.lineage) + 2}"
+def left_after(earlier: Sequence[Generation], **caps: float | None) -> dict[str, float]:
+    used = {
+        "budget": sum(each.dollars for each in earlier),
+        "max_job_hours": sum(each.job_hours for each in earlier),
+    }
+    return {name: max(cap - used[name], 0) for name, cap in caps.items() if cap is not None}
 
 
 async def succeed(log: Log, run: str, terms: RunStarted | RunResumed, history: History) -> None:
@@ -43,13 +48,16 @@ async def succeed(log: Log, run: str, terms: RunStarted | RunResumed, history: H
     gain = statistics.compare(started.given.manifest, confirmation.evidence, results).gain
     assert gain
     dollars, seconds = [(await account.balance(log, run))[0] for account in (DOLLARS, JOB_SECONDS)]
-    left = {
-        "budget": max(terms.allowance.budget - dollars.spent - dollars.lost, 0),
-        "max_job_hours": max(terms.allowance.max_job_hours - seconds.spent / 3600, 0),
-    }
-    this = Generation(run=run, method=winner.method.idea.name, gain=(gain.estimate, gain.low, gain.high))
+    this = Generation(
+        run=run,
+        method=winner.method.idea.name,
+        gain=(gain.estimate, gain.low, gain.high),
+        dollars=dollars.spent + dollars.lost,
+        job_hours=seconds.spent / 3600,
+    )
+    left = left_after([this], budget=terms.allowance.budget, max_job_hours=terms.allowance.max_job_hours)
     following = first_event(
-        run=successor_of(started),
+        run=started.successor,
         host=terms.host,
         secret=digest_of(f"{started.secret} next".encode())[:32],
         problem=await _next_problem(log.artifacts, started, winner.method),

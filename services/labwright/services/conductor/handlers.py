@@ -35,6 +35,9 @@ HANDLERS = Handlers("conductor", {ReadInbox: read_inbox, AwaitApproval: await_ap
 def conduct(worker: Worker, policy: intake.Policy | None) -> None:
     """Has the worker drive its runs and, given a policy, take submissions."""
     driver = Driver(worker.log, worker.scope)
-    worker.consume("driver", subjects.everything(worker.scope.run or "*"), 64, driver.take)
+    worker.consume("conductor", "driver", subjects.everything(worker.scope.run or "*"), 64, driver.take)
+    worker.chores.append(driver.sweep)
     if policy:
-        worker.consume("intake", subjects.PROBLEMS, 4, partial(intake.receive, worker.log, policy))
+        worker.consume(
+            "conductor", "intake", subjects.PROBLEMS, 4, partial(intake.receive, worker.log, policy)
+        )

@@ -96,7 +96,14 @@ async def admit(log: Log, policy: Policy, submission: ProblemSubmitted) -> bool:
         allowance = allowance.model_copy(update={"models": {}})
     elif not allowance.models:
         raise BadInput("task: this lab has no model or key, so it takes only `compare` and `check`")
-    origin = await _origin(log.artifacts, policy, submission)
+    if await log.last(subjects.deleted(submission.run)):  # A service may still remember the old one.
+        raise BadInput(f"run: {submission.run} was deleted, and its name cannot be used again")
+    for later in (subjects.generation(submission.run, n) for n in range(2, submission.generations + 1)):
+        if await log.last(subjects.started(later)) or await log.last(subjects.deleted(later)):
+            raise BadInput(f"run: a later generation would be named {later}, which is taken")
+    epoch, origin = await log.artifacts.epoch(), await _origin(log.artifacts, policy, submission)
+    if epoch != await log.artifacts.epoch():  # A deletion may have taken files that were found to be there.
+        origin = await _origin(log.artifacts, policy, submission)
     started = first_event(
         run=submission.run,
         host=policy.host,

@@ -4,6 +4,7 @@ from labwright.contracts import subjects
 from labwright.contracts.steps.agents import AgentAsked, AgentFinished, RunAgent
 from labwright.infra.errors import Mendable
 from labwright.infra.work import Steps, Work
+from labwright.services.scheduler import nomad
 from labwright.services.scheduler.outside import session
 from labwright.services.scheduler.steps import executor_for, metered
 
@@ -17,6 +18,8 @@ async def run_agent(work: Work, request: RunAgent) -> AgentFinished:
         return await metered(work, seconds, lambda: session.cut_off(work, request, asked))
     if not work.started.settings.sandbox:
         raise Mendable(f"{request.coder} runs only in the sandbox. Resume with --coder own.")
+    if nomad.is_chosen():
+        raise Mendable(f"{request.coder} cannot run on Nomad. Resume with --coder own.")
     own = work.problem.manifest.limits
     worst = own.seconds + session.limits_for(own).seconds
     return await metered(work, worst, lambda: session.hold(work, request, executor_for(work)))

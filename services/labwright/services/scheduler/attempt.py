@@ -13,7 +13,7 @@ from labwright.contracts.problem import Manifest
 from labwright.infra import snapshots
 from labwright.infra.artifacts import Artifacts, digest_of
 from labwright.infra.errors import BadInput
-from labwright.services.scheduler import folders, metrics
+from labwright.services.scheduler import folders, live, metrics
 from labwright.services.scheduler.checkpoints import Checkpoint
 from labwright.services.scheduler.commands import Ended, Shell, Wiring
 from labwright.services.scheduler.extras import Overlay
@@ -90,7 +90,10 @@ class Attempt:
         mounts += self.overlays[self.job.code].mounts
         if self.checkpoint:
             wiring = replace(wiring, clock=self.checkpoint.clock)
-        return await self._command("run", command, mounts, wiring, stale)
+        async with live.pipe(self.folder / "live") as pipe:
+            return await self._command(
+                "run", command, mounts, replace(wiring, live=pipe, has_cards=True), stale
+            )
 
     def is_refused(self) -> bool:
         """Fails the job if the code cannot have its extras."""

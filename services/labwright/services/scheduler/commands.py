@@ -9,7 +9,7 @@ from labwright.contracts.jobs import FailureKind
 from labwright.contracts.problem import Limits
 from labwright.infra import places
 from labwright.infra.errors import Mendable
-from labwright.services.scheduler import cores, sandbox, syscalls
+from labwright.services.scheduler import cores, gpus, sandbox, syscalls
 from labwright.services.scheduler.census import MAX_FILES
 from labwright.services.scheduler.sandbox import Mount
 from labwright.services.scheduler.warden import POLL_SECONDS, STATUS_FD, Caps, Limit, Order, Report
@@ -21,10 +21,12 @@ OUTPUT_BYTES = 32 * 2**10
 FILTER_FD = STATUS_FD + 1
 MAX_COMMAND_BYTES = 120_000  # The kernel takes 128 KB in one argument.
 THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")
+THREAD_COUNTS = (
+    *(f"{pool}_NUM_THREADS" for pool in THREAD_POOLS),
+    "VECLIB_MAXIMUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+)
 VARIABLES = {
-    **{f"{pool}_NUM_THREADS": "1" for pool in THREAD_POOLS},
-    "VECLIB_MAXIMUM_THREADS": "1",
-    "LOKY_MAX_CPU_COUNT": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUNBUFFERED": "1",  # So that a killed command has already said what it had to say.
     "PYTHONDONTWRITEBYTECODE": "1",
@@ -82,6 +84,8 @@ class Wiring:
     variables: Mapping[str, str] = field(default_factory=dict)
     shown: tuple[tuple[Path, Path], ...] = ()  # What else it may read, and where.
     clock: Path | None = None
+    live: Path | None = None
+    has_cards: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,7 @@ class Shell:
     limits: Limits
     sandboxed: bool
     case: str
+    cards: tuple[gpus.Card, ...] = ()
     has_core: bool = False  # Whether the job already holds one, for several commands.
     room: Room = field(default_factory=lambda: Room(MAX_THREADS, MAX_DISK_MB, MAX_FILES))
 
@@ -115,8 +120,10 @@ class Shell:
         if any(self.environment.glob("etc/conda/activate.d/*.sh")):
             line = ["/bin/bash", "--norc", "-c", ACTIVATE, command]
         variables = {f"LABWRIGHT_PARAM_{name.upper()}": value for name, value in parameters.items()}
+        cards = self.cards if wiring.has_cards else ()
+        variables["CUDA_VISIBLE_DEVICES"] = ",".join(card.uuid for card in cards)
         if self.sandboxed:
-            walls = sandbox.arguments(mounts, wiring.shown)
+            walls = sandbox.arguments(mounts, wiring.shown, gpus.walls(cards))
             line = [*walls, "--json-status-fd", str(STATUS_FD), "--seccomp", str(FILTER_FD), *line]
             descriptors.append((FILTER_FD, str(syscalls.filter_file()), os.O_RDONLY))
         order = Order(
@@ -139,9 +146,10 @@ class Shell:
             log=str(wiring.log) if wiring.log else None,
             descriptors=descriptors,
             until=str(wiring.until) if wiring.until else None,
+            live=str(wiring.live) if wiring.live else None,
             clock=str(wiring.clock) if wiring.clock else None,
         )
-        return self._judge(await cores.run(order, has_core=self.has_core))
+        return self._judge(await cores.run(order, has_core=self.has_core, count=self.limits.cpus))
 
     def _variables(self, seed: int, mounts: Sequence[Mount]) -> dict[str, str]:
         seen = {mount.name: f"/{mount.name}" if self.sandboxed else str(mount.source) for mount in mounts}
@@ -149,6 +157,7 @@ class Shell:
         kinds = {"VIRTUAL_ENV": "pyvenv.cfg", "CONDA_PREFIX": "conda-meta"}
         return {
             **VARIABLES,
+            **dict.fromkeys(THREAD_COUNTS, str(self.limits.cpus)),
             **{f"LABWRIGHT_{name.upper()}": seen[name] for name in seen if name not in ("work", "tmp")},
             "LABWRIGHT_CASE": self.case,
             "LABWRIGHT_SEED": str(seed),

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -80,21 +80,25 @@ _idle: list[_Warden] = []
 
 
 @lru_cache(maxsize=8)
-def _free_cores(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
-    return asyncio.Semaphore(usable())
+def _free_cores(_: asyncio.AbstractEventLoop) -> tuple[asyncio.Lock, asyncio.Semaphore, int]:
+    return asyncio.Lock(), asyncio.Semaphore(usable()), usable()
 
 
 @asynccontextmanager
-async def core(*, alone: bool = False) -> AsyncIterator[None]:
-    """Waits for a core or, with `alone`, for all of them. Its holder must not wait for another."""
-    # In this order, whoever holds a core waits for nothing else.
-    async with turns.turn(alone=alone), _free_cores(asyncio.get_running_loop()):
+async def core(count: int = 1, *, alone: bool = False) -> AsyncIterator[None]:
+    """Waits for so many cores or, with `alone`, for all of them. Its holder must not wait for another."""
+    gathering, free, most = _free_cores(asyncio.get_running_loop())
+    # In this order, whoever has its cores waits for nothing else.
+    async with turns.turn(alone=alone), AsyncExitStack() as held:
+        async with gathering:
+            for _ in range(min(count, most)):
+                await held.enter_async_context(free)
         yield
 
 
-async def run(order: Order, *, has_core: bool = False) -> Report:
+async def run(order: Order, *, has_core: bool = False, count: int = 1) -> Report:
     """Cancelling it kills the command."""
-    async with nullcontext() if has_core else core():
+    async with nullcontext() if has_core else core(count):
         while _idle and _idle[-1].process.poll() is not None:
             _idle.pop().dismiss()
         keeper = _idle.pop() if _idle else _Warden()

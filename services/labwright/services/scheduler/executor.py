@@ -4,6 +4,7 @@ import asyncio
 import errno
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -18,21 +19,24 @@ from labwright.contracts.jobs import (
     Program,
     RunCommand,
     RunJob,
+    SetUpProblem,
     Split,
     cases_of,
     job_for,
+    shell_seconds,
 )
 from labwright.contracts.problem import Problem
 from labwright.infra import places
 from labwright.infra.artifacts import Artifacts
 from labwright.infra.errors import BadInput, Mendable, StepError
-from labwright.services.scheduler import checkpoints, cores, environments, folders, interactive, timed
+from labwright.services.scheduler import checkpoints, cores, environments, folders, gpus, interactive, timed
 from labwright.services.scheduler.attempt import Attempt
 from labwright.services.scheduler.commands import Shell, Wiring
 from labwright.services.scheduler.data import Data
 from labwright.services.scheduler.extras import Extras
 from labwright.services.scheduler.inputs import Shelf
 from labwright.services.scheduler.sandbox import why_unavailable
+from labwright.services.scheduler.tasks import Done, Task
 
 THROWAWAY_INDEX = -1  # No split has a seed with this index.
 
@@ -76,9 +80,18 @@ class Executor:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def carry_out(self, task: Task) -> Done:
+        match request := task.request:
+            case SetUpProblem():
+                return await self.set_up()
+            case FetchExtras():
+                return await self.fetch_extras(request)
+            case RunCommand():
+                return await self.run_command(request)
+        return await self.run_job(request, keep_outputs=task.keeps_outputs)
+
     async def set_up(self) -> ProblemSetUp:
         """Builds the environment, and finds a harness that breaks on held-out cases while that is cheap."""
-        _refuse_gpus(self._manifest.limits.gpus)
         with _minding_the_disk():
             await self._check_sandbox()
             environment = await environments.resolve(
@@ -124,6 +137,8 @@ class Executor:
         async with self.attempt(job) as attempt:
             if failure := attempt.failure:
                 raise StepError(f"the command has no input, because `prepare` failed ({failure.kind})")
+            limits = job.limits.model_copy(update={"seconds": shell_seconds(job.limits)})
+            attempt.shell = replace(attempt.shell, limits=limits)
             ended = await attempt.run(request.command, Wiring())
             workspace, output = request.workspace, ended.output
             if refusal := attempt.overlays[job.code].refusal:  # It still runs, since it may mend the file.
@@ -169,7 +184,6 @@ class Executor:
     @asynccontextmanager
     async def attempt(self, job: RunJob, *, measured: bool = False) -> AsyncIterator[Attempt]:
         """A job whose `prepare` is behind it."""
-        _refuse_gpus(job.limits.gpus)
         # A repeat prepares again, so that an audit reruns all of the job.
         key = (job.harness, job.environment, job.limits, job.split, job.case, job.index, job.repeat)
         with _minding_the_disk():
@@ -180,8 +194,8 @@ class Executor:
                 code: await self._extras.overlay(code, job.environment, environment, advise=measured)
                 for code in {job.code, job.beside.code if job.beside else self._problem.code}
             }
-            shell = Shell(environment, job.limits, self._sandbox, job.case)
-            async with self._in_hand, self._shelf.borrow(key) as prepared:
+            async with self._in_hand, gpus.borrowed(job.limits) as cards, self._shelf.borrow(key) as prepared:
+                shell = Shell(environment, job.limits, self._sandbox, job.case, cards)
                 with self._scratch.temporary() as folder:
                     common = self._artifacts, self._manifest, self._secret, job, shell, masked
                     attempt = Attempt(*common, prepared, folder, *data, overlays)
@@ -205,8 +219,3 @@ def _minding_the_disk() -> Iterator[None]:
         raise Mendable(
             f"the disk that holds {places.cache()} is full. Free some space, then resume."
         ) from error
-
-
-def _refuse_gpus(gpus: int) -> None:
-    if gpus:
-        raise StepError("limits.gpus: jobs cannot use a GPU yet. Set it to 0 to run on the processor.")

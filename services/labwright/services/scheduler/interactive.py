@@ -46,7 +46,7 @@ async def converse(attempt: Attempt) -> None:
         await asyncio.wait([running], timeout=GRACE_SECONDS)
         stop.touch()
 
-    async with cores.core():
+    async with cores.core(attempt.job.limits.cpus):
         wiring = Wiring(descriptors=serving, until=stop)
         running = asyncio.create_task(candidate.run(attempt.manifest.commands.run, wiring))
         tasks = running, asyncio.create_task(drive())

@@ -49,9 +49,11 @@ class Mount:
         return replace(self, parts=tuple(parts))
 
 
-def arguments(mounts: Sequence[Mount], shown: Sequence[tuple[Path, Path]]) -> list[str]:
+def arguments(
+    mounts: Sequence[Mount], shown: Sequence[tuple[Path, Path]], devices: Sequence[str] = ()
+) -> list[str]:
     """The start of a command line. `mounts` must have `env`, `work` and `tmp`."""
-    line: list[str | Path] = [*_isolation(programs.require("bwrap"))]
+    line: list[str | Path] = [*_isolation(programs.require("bwrap")), *devices]
     for mount in mounts:
         line += _bound(mount, Path("/"))
         if mount.name == "tmp":  # On disk, where it is counted, and not in memory, where it would not be.

@@ -54,6 +54,7 @@ class Order(TypedDict):
     sandboxed: NotRequired[bool]  # The program is bubblewrap, and gets STATUS_FD to say how far it came.
     log: NotRequired[str | None]  # A folder for all that it prints, as `stdout` and, the rest, `output`.
     descriptors: NotRequired[list[tuple[int, str, int]]]  # Files to open for it: number, path and flags.
+    live: NotRequired[str | None]  # A pipe that gets as much of what it prints as fits.
     until: NotRequired[str | None]  # It is stopped once this file exists.
     clock: NotRequired[
         str | None
@@ -133,6 +134,7 @@ class Watch:
         self.kept = {name: bytearray() for name in ("output", "status")}
         log = order.get("log")
         self.logs = {name: Path(log, name).open("wb", 0) for name in STREAMS} if log else {}  # noqa: SIM115
+        self.live = os.open(live, os.O_RDWR | os.O_NONBLOCK) if (live := order.get("live")) else None
         pipes = {name: os.pipe() for name in (*STREAMS, "status")}
         # The handler runs even in the middle of a check, so no check delays the clock.
         signal.signal(signal.SIGCHLD, lambda *_: setattr(self, "signalled", time.monotonic()))
@@ -161,6 +163,8 @@ class Watch:
             os.close(reader)
         for file in self.logs.values():
             file.close()
+        if self.live is not None:
+            os.close(self.live)
         self.disk_due = 0
         self.exceeded = self.exceeded or self._check({}, seconds)
         return Report(
@@ -229,6 +233,9 @@ class Watch:
         kept = self.kept["status" if source == "status" else "output"]
         kept += data
         del kept[: -self.order["output_bytes"]]
+        if self.live is not None and source != "status":
+            with suppress(BlockingIOError):
+                os.write(self.live, data)
         if source in self.logs:
             self.logged += len(data)
             try:

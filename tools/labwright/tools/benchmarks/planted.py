@@ -18,12 +18,12 @@ from labwright.contracts.steps.audit import CheckMethod, CheckReferences, CheckR
 from labwright.infra import problems, snapshots
 from labwright.infra.log import Log
 from labwright.infra.models import choice
+from labwright.infra.places import examples
 from labwright.infra.work import Work
 from labwright.services.audit.handlers import HANDLERS
 from labwright.services.conductor.intake import first_event
 from labwright.tools.cli.connection import with_log
 from labwright.tools.cli.output import Result
-from labwright.tools.cli.studies import examples
 from labwright.tools.cli.submissions import new_name
 
 EXAMPLE = examples() / "imputation"

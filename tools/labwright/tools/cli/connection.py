@@ -17,14 +17,16 @@ from labwright.tools.cli.output import Result
 from labwright.tools.summary import Summary, entries_of
 
 
-def with_log(command: Callable[[Log, str], Awaitable[Result]], *, standing: bool = False) -> Result:
+def with_log(
+    command: Callable[[Log, str], Awaitable[Result]], *, standing: bool = False, name: str = "labwright"
+) -> Result:
     """Runs a command against `$LABWRIGHT_NATS`, or else the home's own server."""
     remote = os.environ.get("LABWRIGHT_NATS")
-    telemetry.configure(verbose=standing)
+    telemetry.configure(verbose=standing, name=name)
 
     async def connected(url: str) -> Result:
         try:
-            async with open_log(url, reconnect=standing and bool(remote)) as log:
+            async with open_log(url, reconnect=bool(remote)) as log:
                 return await command(log, url)
         except TransportError as error:
             raise Mendable(f"NATS failed ({error}); all recorded work is kept") from error

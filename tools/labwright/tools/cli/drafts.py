@@ -7,9 +7,10 @@ from itertools import count
 from pathlib import Path
 from shlex import quote
 
+from labwright.contracts.base import Snapshot
 from labwright.contracts.problem import Problem
-from labwright.infra import problems, snapshots
-from labwright.infra.artifacts import Artifacts
+from labwright.infra import places, problems, snapshots
+from labwright.infra.artifacts import Artifacts, digest_of
 from labwright.infra.errors import BadInput
 from labwright.infra.prompts.views import CODE_CHARACTERS, PAPER_CHARACTERS
 from labwright.tools import bundle, estimate
@@ -31,6 +32,32 @@ def check_target(folder: Path, repository: Path) -> None:
     if folder.resolve().is_relative_to(repository.resolve()):
         raise BadInput(f"--out: {folder} is inside the repository, which labwright never changes")
     bundle.check_target(folder, "")
+
+
+def folder_of(run: str, out: Path) -> Path:
+    """Of a study's drafted problem. It is remembered, so that no other draft is taken for it."""
+    memo = places.home() / "runs" / f"{run}.problem"
+    if not memo.exists():
+        names = (out.with_name(f"{out.name}-problem" + f"-{n}" * (n > 1)) for n in count(1))
+        memo.write_text(str(next(path for path in names if not path.exists())))
+    return Path(memo.read_text())
+
+
+async def edits_in(artifacts: Artifacts, written: Snapshot, folder: Path) -> Path | None:
+    """A file that is no longer as it was written."""
+    for name, file in (await snapshots.listing(artifacts, written)).items():
+        if (path := folder / name).is_file() and digest_of(path.read_bytes()) != file.digest:
+            return path
+    return None
+
+
+async def require_unedited(artifacts: Artifacts, summary: Summary, out: Path) -> None:
+    folder = folder_of(summary.run, out)
+    if summary.drafted and (edited := await edits_in(artifacts, summary.drafted.folder, folder)):
+        raise BadInput(
+            f"{edited} was edited, and approving would freeze the draft without that. "
+            f"To study your version: labwright run {quote(str(folder))}"
+        )
 
 
 async def write(artifacts: Artifacts, summary: Summary, folder: Path) -> None:
@@ -61,7 +88,11 @@ async def presented(artifacts: Artifacts, summary: Summary, result: Result, fold
         rows["To change it"] = f"edit that folder, and then: labwright run {quote(str(folder))}"
     else:
         rows["To go on"] = f"read it, change what you like, and then: labwright run {quote(str(folder))}"
-    manifest = (folder / problems.MANIFEST).read_text("utf-8-sig", errors="replace").strip()
+    if summary.drafted:
+        file = (await snapshots.listing(artifacts, summary.drafted.folder))[problems.MANIFEST]
+        manifest = (await artifacts.load(file.digest)).decode("utf-8-sig", errors="replace").strip()
+    else:
+        manifest = (folder / problems.MANIFEST).read_text("utf-8-sig", errors="replace").strip()
     data = {"problem": str(folder), "estimate": {effort: asdict(cost) for effort, cost in costs.items()}}
     return replace(
         result, data=(result.data or {}) | data, text=f"{manifest}\n\n{result.text}\n{table(rows)}"

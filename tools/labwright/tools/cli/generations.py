@@ -10,7 +10,6 @@ from labwright.contracts.lifecycle import RunStarted
 from labwright.infra import control
 from labwright.infra.findings import gain_json
 from labwright.infra.log import Log
-from labwright.services.conductor.generations import successor_of
 from labwright.tools.cli.connection import summary_of
 from labwright.tools.cli.output import Result
 from labwright.tools.cli.progress import table
@@ -20,12 +19,18 @@ async def successor(log: Log, run: str) -> RunStarted | None:
     started = await control.start_of(log, run)
     if not (started and started.generations > 1 and await log.last(subjects.finished(run))):
         return None
-    following = await control.start_of(log, successor_of(started))
+    following = await control.start_of(log, started.successor)
     return following if following and following.lineage and following.lineage[-1].run == run else None
 
 
-def folder_for(following: RunStarted, earlier: Path) -> Path:
-    return earlier.with_name(re.sub(r"(-g\d+)?$", f"-g{len(following.lineage) + 1}", earlier.name, count=1))
+async def latest(log: Log, run: str) -> str:
+    while following := await successor(log, run):
+        run = following.run
+    return run
+
+
+def folder_for(number: int, earlier: Path) -> Path:
+    return earlier.with_name(re.sub(r"(-g\d+)?$", f"-g{number}", earlier.name, count=1))
 
 
 async def with_total(log: Log, run: str, result: Result, bundles: Mapping[str, Path]) -> Result:

@@ -1,15 +1,18 @@
 """`up`, `serve` and `doctor`."""
 
+import os
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import get_args
 
 from labwright.contracts.base import Service
-from labwright.infra import embeddings, literature
+from labwright.infra import embeddings, health, literature
 from labwright.infra.errors import BadInput
 from labwright.infra.log import Log
 from labwright.infra.models import choice
+from labwright.infra.streams import without_credentials
 from labwright.tools import preflight
 from labwright.tools.cli.connection import optional_allowance, with_log
 from labwright.tools.cli.output import FAILED, OK, Result, emit, say
@@ -47,17 +50,22 @@ def _stand(arguments: Namespace, services: Sequence[Service]) -> Result:
     )
 
     async def command(log: Log, url: str) -> Result:
-        ready = Result(
-            {"nats": url, "console": None, "services": list(services)},
-            f"Serving {', '.join(services)}.\nPublish ProblemSubmitted on labwright.problems at {url}",
-        )
+        if os.environ.get("LABWRIGHT_NATS"):  # Whoever gave it knows its password, and this line is logged.
+            url = without_credentials(url)
         if policy and not policy.allowance.models:
             say("There is no --model and no key, so this lab takes `compare` and `check`, but no study.")
-        worker = hosting.assemble(log, url, Scope(), services, policy)
-        await hosting.host_lab(worker, lambda: emit(ready, as_json=arguments.json), say)
+        worker = hosting.assemble(log, Scope(), services, policy, arguments.slots)
+        probes = {"/healthz": lambda: worker.is_alive, "/readyz": lambda: worker.is_ready}
+        with health.serving(arguments.health, probes) if arguments.health else nullcontext() as port:
+            ready = Result(
+                {"nats": url, "console": None, "services": list(services), "health": port},
+                f"Serving {', '.join(services)}.\nPublish ProblemSubmitted on labwright.problems at {url}",
+            )
+            await hosting.host_lab(worker, lambda: emit(ready, as_json=arguments.json), say)
         return Result(None)
 
-    return with_log(command, standing=True)
+    name = f"labwright-{services[0]}" if len(services) == 1 else "labwright"
+    return with_log(command, standing=True, name=name)
 
 
 def doctor(arguments: Namespace) -> Result:

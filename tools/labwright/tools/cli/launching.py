@@ -26,7 +26,8 @@ EXPLAINED = 5
 
 
 def start(submission: ProblemSubmitted, policy: Policy, out: Path | None, **options: Any) -> Result:
-    preflight.require(policy.allowance.models, sandbox=policy.sandbox, coder=policy.allowance.coder)
+    if policy.host == "command":
+        preflight.require(policy.allowance.models, sandbox=policy.sandbox, coder=policy.allowance.coder)
     return launch(submission.run, submission.task, lambda log: admit(log, policy, submission), out, **options)
 
 
@@ -44,7 +45,7 @@ def launch(
     `shown` is the folder of a new problem, to present with the result.
     """
 
-    async def command(log: Log, url: str) -> Result:
+    async def command(log: Log, _: str) -> Result:
         taken = BadInput(
             f"--name: there is already a run named {name}; `labwright resume {name}` carries on with it"
         )
@@ -55,33 +56,37 @@ def launch(
             if not await begin(log):
                 raise taken
             if not detach:
-                return await work_on(log, url, name, folder, shown)
+                return await work_on(log, name, folder, shown)
         return await detach_from(log, name, folder)
 
     return with_log(command)
 
 
-async def work_on(log: Log, url: str, name: str, out: Path, shown: Path | None = None) -> Result:
+async def work_on(log: Log, name: str, out: Path, shown: Path | None = None) -> Result:
     """Goes on to each later generation, whose bundle lies beside the first."""
-    result = await _work(log, url, name, out, shown)
+    result = await _work(log, name, out, shown)
     bundles = {name: out}
     while following := await generations.successor(log, name):
         name = following.run
-        bundles[name] = folder = bundle_folder(name, generations.folder_for(following, out), "study")
+        bundles[name] = folder = bundle_folder(
+            name, generations.folder_for(len(following.lineage) + 1, out), "study"
+        )
         say(f"Generation {len(following.lineage) + 1} starts from {following.lineage[-1].method}.")
         with lock(name):
-            result = await _work(log, url, name, folder)
+            result = await _work(log, name, folder)
     return await generations.with_total(log, name, result, bundles)
 
 
-async def _work(log: Log, url: str, name: str, out: Path, shown: Path | None = None) -> Result:
+async def _work(log: Log, name: str, out: Path, shown: Path | None = None) -> Result:
     summary = await summary_of(log, name)
     if not summary.is_still:
         if summary.terms.host == "lab":
+            if not await log.is_present(control.worker_name(None)):
+                say("No lab is serving now, so the run waits for one.")
             say(f"Run {name} goes on in the lab. Ctrl-C only stops watching it.")
             await hosting.follow(log, summary, Progress(summary))
         else:
-            await hosting.host_run(log, url, summary, Progress(summary), say)
+            await hosting.host_run(log, summary, Progress(summary), say)
     say("")
     if summary.awaits_approval and summary.terms.host == "command":
         await control.pause(
@@ -90,17 +95,18 @@ async def _work(log: Log, url: str, name: str, out: Path, shown: Path | None = N
     result = await deliver(log, name, out, shown)
     if not (summary.awaits_approval and drafts.is_approved(result)):
         return result
+    await drafts.require_unedited(log.artifacts, summary, out)
     await log.append(approval_subject(name), DraftApproved())
     resumed = RunResumed(run=name, host=summary.terms.host, allowance=summary.terms.allowance)
     await log.append(subjects.control(name, subjects.USER), resumed)
-    return await _work(log, url, name, out)
+    return await _work(log, name, out)
 
 
 async def deliver(log: Log, name: str, out: Path, shown: Path | None = None) -> Result:
     entries = await entries_of(log, name)
     summary = Summary.of(entries)
     if summary.drafted:
-        shown = out if summary.started.task == "init" else out.with_name(f"{out.name}-problem")
+        shown = out if summary.started.task == "init" else drafts.folder_of(name, out)
         await drafts.write(log.artifacts, summary, shown)
     if summary.finished:
         folder = _kept_at_home(name) if summary.started.task == "init" else out

@@ -14,6 +14,7 @@ from labwright.infra.errors import BadInput
 from labwright.infra.ledger import DOLLARS
 from labwright.infra.log import Log
 from labwright.tools import bundle
+from labwright.tools.cli import generations
 from labwright.tools.cli.connection import chosen_run, starts, state_of, summary_of, with_log
 from labwright.tools.cli.output import OK, Result
 from labwright.tools.cli.progress import outcome
@@ -105,7 +106,7 @@ def export(arguments: Namespace) -> Result:
 
 
 async def _unfinished(log: Log, run: str | None) -> Summary:
-    summary = await summary_of(log, run)
+    summary = await summary_of(log, await generations.latest(log, (await summary_of(log, run)).run))
     if summary.finished:
         raise BadInput(f"run {summary.run} has already finished ({summary.finished.outcome})")
     return summary

@@ -1,5 +1,6 @@
 """From a command line to a submission, and the policy under which it is admitted."""
 
+import os
 import re
 import secrets
 import time
@@ -52,6 +53,24 @@ def submission_from(arguments: Namespace, source: str | None, **fields: Any) -> 
         raise BadInput(explain(error)) from error
 
 
+def study_from(arguments: Namespace, **fields: Any) -> ProblemSubmitted:
+    if arguments.problem is None and not (arguments.goal or "").strip():
+        raise BadInput('what do you want to find out? Give a question as --goal "...", or a PROBLEM')
+    source = arguments.problem and source_from(arguments.problem, bare=True)
+    return submission_from(
+        arguments,
+        source,
+        goal=arguments.goal,
+        effort=arguments.effort,
+        approved=arguments.yes,
+        library=arguments.library and str(arguments.library.expanduser().absolute()),
+        until=arguments.until,
+        generations=arguments.generations,
+        project=None if arguments.no_memory else arguments.project,
+        **fields,
+    )
+
+
 def policy_from(arguments: Namespace, allowance: Allowance | None = None) -> Policy:
     """With no allowance, it has no models."""
     cap = {} if arguments.max_job_hours is None else {"max_job_hours": arguments.max_job_hours}
@@ -74,9 +93,11 @@ def _data(options: list[str]) -> dict[str, str]:
     paths: dict[str, str] = {}
     for option in options:
         name, _, place = (
-            ("", "", option) if Path(option).exists() or "=" not in option else option.partition("=")
+            ("", "", option) if os.path.lexists(option) or "=" not in option else option.partition("=")
         )
-        path = Path(place).expanduser().absolute()
+        if not place.strip():
+            raise BadInput("--data: the path is empty")
+        path = Path(os.path.expanduser(place)).absolute()  # noqa: PTH111 - It leaves an unknown user as it is.
         name = name or re.sub(r"[^\w.-]+", "_", path.resolve().name).lstrip(".-")
         if paths.setdefault(name, str(path)) != str(path):
             raise BadInput(f"--data: two paths are named {name}; write NAME=PATH")

@@ -11,7 +11,7 @@ from labwright.contracts.spending import ModelCalled
 from labwright.contracts.steps.agents import AgentAsked
 from labwright.infra.errors import Mendable
 from labwright.infra.ledger import DOLLARS
-from labwright.infra.models import calls, choice, prices
+from labwright.infra.models import calls, choice, pacing, prices
 from labwright.infra.models.conversation import Prompt, Reply
 from labwright.infra.models.providers import PROVIDERS, CallFailed
 from labwright.infra.models.proxy import chat_completions, generate_content, messages_api, upstream
@@ -40,7 +40,8 @@ async def forward(work: Work, role: Role, model: str, asked: AgentAsked) -> Resp
     failures: list[CallFailed] = []
     while True:
         try:
-            return await call.make()
+            with calls.call_span(role, model):
+                return await call.make()
         except CallFailed as failure:
             failures.append(failure)
             await calls.back_off(work, model, failures)
@@ -72,7 +73,9 @@ class _Call:
         # No token is shorter than a byte.
         most = calls.FRAMING_TOKENS + len(self.data) + calls.IMAGE_TOKENS * self.outgoing.images
         worst = prices.worst_case(price, most, self.outgoing.output_limit)
+        await pacing.wait_turn(work, self.model, most / calls.BYTES_PER_TOKEN)
         await DOLLARS.reserve(work, call_id, worst)
+        await work.keep_lease()
         cost: float | None = None
         try:
             began = time.monotonic()
@@ -123,4 +126,4 @@ class _Call:
             cost=cost,
             seconds=round(seconds, 3),
         )
-        await self.work.log.once(subjects.call(self.work.run, self.work.service, self.asked.call), called)
+        await calls.record(self.work, self.asked.call, called)

@@ -51,6 +51,10 @@ class BenchmarkShop(Workshop):
             raise Rejected("Say `synthetic = true` if any of the data is simulated, and otherwise `false`.")
         if TRIVIAL not in manifest.baselines:
             raise Rejected(f"Add the rival `{TRIVIAL}`.")
+        if any(each.shared for each in manifest.data.values()):
+            raise Rejected(
+                "Share no data: it may hold the answers. Pass what a method may see through `prepare`."
+            )
         if manifest.published:
             raise Rejected("Remove `published`: no paper has reported on this benchmark.")
         await _refuse_held_out_names(draft)

@@ -77,6 +77,11 @@ async def try_out(draft: Draft) -> Trial:
         f"A job takes {sum(job.seconds for job in jobs) / len(jobs):.2g} s on average, its harness included.",
     ]
     doubts = [*_on_seeds(draft, first, again, other), *_on_guards(draft, shown)]
+    doubts += (
+        f"Every method can read all of the data `{name}`, so it must hold no answers."
+        for name, each in manifest.data.items()
+        if each.shared and manifest.commands.score
+    )
     return Trial("\n".join(lines), (*doubts, *[each async for each in _on_published(draft)]))
 
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from labwright.contracts.base import Snapshot
 from labwright.contracts.jobs import Environment, JobFinished, RunCommand, SetUpProblem, cases_of, job_for
-from labwright.contracts.problem import Limits, Manifest, Mounted, Problem
+from labwright.contracts.problem import Manifest, Mounted, Problem
 from labwright.infra import problems, snapshots
 from labwright.infra.artifacts import digest_of
 from labwright.infra.errors import BadInput, StepError
@@ -20,7 +20,7 @@ from labwright.infra.text import clipped, quoted
 from labwright.infra.work import Work
 
 ENVIRONMENT_KEYS = ("requirements", "conda", "setup_files", "limits")
-SHELL_LIMITS = Limits(seconds=600, memory_mb=4096)
+SHELL_LIMITS = {"seconds": 600, "memory_mb": 4096}
 OUTPUT_CHARACTERS = 4_000
 
 
@@ -62,14 +62,14 @@ class Draft:
             )
         except (BadInput, ValueError, TypeError) as error:
             raise Rejected(f"{problems.MANIFEST}: {error}") from error
-        limits = {name: max(value, getattr(manifest.limits, name)) for name, value in SHELL_LIMITS}
+        limits = {name: max(value, getattr(manifest.limits, name)) for name, value in SHELL_LIMITS.items()}
         needed = {
             path.removeprefix(f"{METHOD}/"): file
             for path, file in files.items()
             if any(Path(path).is_relative_to(Path(METHOD, each)) for each in manifest.setup_files)
         }
         problem = Problem(
-            manifest=manifest.model_copy(update={"limits": Limits(**limits)}),
+            manifest=manifest.model_copy(update={"limits": manifest.limits.model_copy(update=limits)}),
             code=await snapshots.from_listing(work.artifacts, needed),
             harness=None,
             rivals={},

@@ -19,6 +19,7 @@ from labwright.services.conductor.referee.tuning import tune
 from labwright.services.conductor.scientist_two.experiments import try_idea, try_method
 
 SEEDS = 4
+BLIND_ATTEMPTS = 2  # With no code to diagnose, a third would only repeat them.
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,8 @@ async def search_method(run: Run, bench: Bench, idea: Idea) -> tuple[list[Trial]
         if len(trials) == most or any(trial.verdict == "good" for trial in trials):
             break
         measured = [trial for trial in trials if trial.method and _furthest(trial)]
+        if not measured and len(trials) == BLIND_ATTEMPTS:
+            break
         if not measured:
             trials.append(await try_idea(run.at(f"attempt.{len(trials)}"), bench, idea, "seed"))
             continue

@@ -106,7 +106,7 @@ async def latency(log: Log) -> None:
 
 
 async def measure(url: str, parts: list[str]) -> None:
-    async with open_log(url) as log, assemble(log, url, Scope(), ["memory"]).running():
+    async with open_log(url) as log, assemble(log, Scope(), ["memory"]).running():
         for part in parts:
             await (latency(log) if part == "latency" else accuracy(log, part))
 
