@@ -32,7 +32,7 @@ def memory(nats_url, monkeypatch, capsys, request):
 
     command.ids = asyncio.run(fill())
     monkeypatch.setenv("LABWRIGHT_NATS", nats_url)
-    monkeypatch.setattr("labwright.infra.telemetry.configure", lambda verbose: None)  # It would keep stderr.
+    monkeypatch.setattr("labwright.infra.telemetry.configure", lambda **_: None)  # It would keep stderr.
     with FakeEmbeddings() as command.embedder:
         for name, value in command.embedder.env.items():
             monkeypatch.setenv(name, value)

@@ -6,7 +6,8 @@ import secrets
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from labwright.services.coding.drafting.agent import MOST_DISAGREEMENTS, MOST_FAILURES, draft_problem
+from labwright.services.coding.drafting.repository import MOST_DISAGREEMENTS, draft_problem
+from labwright.services.coding.drafting.workshop import MOST_FAILURES
 
 from labwright.contracts.lifecycle import ProblemSubmitted
 from labwright.contracts.settings import ROLES, Allowance

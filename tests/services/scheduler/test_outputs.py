@@ -18,7 +18,7 @@ from tests.support.runs import work_on
 WRITE = f'echo "$LABWRIGHT_CASE" > $LABWRIGHT_OUTPUT/answer; ln -s /input $LABWRIGHT_OUTPUT/link; {REPORT}'
 
 
-async def test_only_the_first_held_out_seed_of_the_winner_is_kept_and_delivered(log, nats_url, cache):
+async def test_only_the_first_held_out_seed_of_the_winner_is_kept_and_delivered(log, cache):
     started = await start(log, WRITE)
     work, problem = work_on(log, started), started.problem
     winner, rival = [await snapshots.from_files(log.artifacts, {name: b""}) for name in ("winner", "rival")]
@@ -32,7 +32,7 @@ async def test_only_the_first_held_out_seed_of_the_winner_is_kept_and_delivered(
     kept = [job(), job(case="../up")]
     dropped = [job(problem.code), job(rival), job(split="full"), job(index=1), job(repeat=1)]
     dropped.append(job(parameters=(("rate", "1"),)))
-    async with serving(log, nats_url, started):
+    async with serving(log, started):
         results = await asyncio.gather(*(work.ask(each.step, each) for each in kept + dropped))
     assert [bool(each.outputs) for each in results] == [True] * 2 + [False] * 6
     pairs = (Pair(case=each.case, index=0, reference=dropped[0].step, candidate=each.step) for each in kept)

@@ -9,6 +9,7 @@ from labwright.contracts import subjects
 from labwright.contracts.base import Frozen
 from labwright.infra.artifacts import digest_of
 from labwright.infra.errors import Mendable
+from labwright.infra.models.providers import PROVIDERS
 from labwright.infra.shared import Shared
 from labwright.infra.work import GATE_POLL_SECONDS, Work
 
@@ -59,4 +60,6 @@ def _name(model: str) -> str:
 
 
 def _turn_of(work: Work, model: str) -> Shared[_Turn]:
-    return Shared(work.log.streams, subjects.shared("rate", digest_of(_name(model).encode())[:16]), _Turn)
+    server = PROVIDERS[model.partition(":")[0]].url  # Two servers may have models of one name.
+    key = digest_of(f"{server} {_name(model)}".encode())[:16]
+    return Shared(work.log.streams, subjects.shared("rate", key), _Turn)

@@ -40,6 +40,8 @@ async def with_total(log: Log, run: str, result: Result, bundles: Mapping[str, P
         return result
     rows, entries, total = {}, [], None
     for number, name in enumerate((*(each.run for each in started.lineage), run), 1):
+        if not await control.start_of(log, name):  # It was deleted.
+            continue
         summary = await summary_of(log, name)
         account, outcome = summary.account, summary.finished.outcome if summary.finished else None
         gain, confirmation = account.compare(account.heldout).gain, account.findings.confirmation
