@@ -72,4 +72,5 @@ $(BIN)/uv:
 	@command -v micromamba >/dev/null || { echo "Nomad and Helm come from conda-forge: install micromamba."; exit 1; }
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools" --channel conda-forge nomad=1.11 kubernetes-helm
 	UV_TOOL_DIR=.tools/python UV_TOOL_BIN_DIR=.tools/bin $(BIN)/uv tool install --quiet --python $(BIN)/python kubernetes-validate
+	sh tests/deployment/fetch-nats.sh .tools/bin
 	@touch $@

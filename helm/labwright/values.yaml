@@ -66,7 +66,7 @@ nats:
   url: ""  # If not included: tls://host:4222, or several with commas.
   monitor: ""  # If not included, for autoscaling: host:8222.
   replicas: 3  # The copies of each stream, and the number of included servers.
-  image: nats:2.11-alpine
+  image: nats:2.10.27-alpine
   storage: 50Gi
   storageClass: ""
   serviceType: ClusterIP  # Nomad's nodes and your users must be able to reach it.

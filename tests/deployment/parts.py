@@ -116,14 +116,14 @@ class Nats:
         self.url = ",".join(f"tls://127.0.0.1:{port}" for port in ports[:count])
         self.monitors, peers = ports[count : 2 * count], ports[2 * count :]
         routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in peers)
-        program, self.servers = programs.require("nats-server"), []
+        program, self.servers = tool("nats-server"), []
         for n in range(count):
             cluster = f'cluster {{ name: lab, listen: "127.0.0.1:{peers[n]}", routes: [{routes}] }}'
             keys = f'cert_file: "{self.secrets}/tls.crt", key_file: "{self.secrets}/tls.key"'
             (folder / f"{n}.conf").write_text(
                 f'server_name: n{n}\nlisten: "127.0.0.1:{ports[n]}"\nhttp: "127.0.0.1:{self.monitors[n]}"\n'
                 f"tls {{ {keys}, timeout: 20 }}\n"
-                f'max_payload: 8MB\njetstream {{ store_dir: "store" }}\n'
+                f'max_payload: 8MB\njetstream {{ store_dir: "store", sync_interval: always }}\n'
                 f"include users.conf\n{cluster * (count > 1)}\n"
             )
             self.servers.append(

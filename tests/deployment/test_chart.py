@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from labwright.infra import programs
 from labwright.infra.permissions import password_variable
 from labwright.tools.cli.parser import SERVICES, build_parser
 from tests.deployment.parts import CHART, ROOT, Lab, Nats, render, tool
@@ -85,10 +84,9 @@ def test_the_included_servers_configurations_are_valid(tmp_path):
     nats, files = Nats(tmp_path), by_name(render({}), "ConfigMap")["nats"]["data"]
     assert files["users.conf"].strip() == (CHART / "files/users.conf").read_text().strip()
     for text in (files["nats.conf"], (ROOT / "infra/deploy/nats.conf").read_text()):
-        # Debian 12's server is older than the image's, and lacks that setting.
-        text = text.replace("/etc/nats/tls", str(nats.secrets)).replace(", sync_interval: always", "")
+        text = text.replace("/etc/nats/tls", str(nats.secrets))
         (tmp_path / "nats.conf").write_text(text)
-        line = [programs.require("nats-server"), "-t", "-c", tmp_path / "nats.conf"]
+        line = [tool("nats-server"), "-t", "-c", tmp_path / "nats.conf"]
         subprocess.run(line, env=nats.passwords | {"POD_NAME": "lab-nats-0"}, check=True)
 
 

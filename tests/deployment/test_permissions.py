@@ -2,7 +2,7 @@ import pytest
 
 from labwright.contracts import subjects
 from labwright.contracts.lifecycle import InboxRead
-from labwright.infra import streams
+from labwright.infra import provision, streams
 from labwright.infra.errors import Mendable
 from labwright.infra.log import Log, open_log
 from labwright.infra.provision import LOG
@@ -63,4 +63,13 @@ async def test_a_user_may_publish_only_its_own_events_and_erase_none(connect, us
 async def test_a_wrong_password_or_an_unknown_authority_is_named(connect, changes, cause):
     with pytest.raises(Mendable, match=cause):
         async with connect("critic", **changes):
+            pass
+
+
+async def test_a_server_that_is_too_old_for_a_cluster_is_refused(nats, monkeypatch):
+    for name, value in (nats.env_of("operator") | {"LABWRIGHT_NATS_REPLICAS": "3"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(provision, "OLDEST_FOR_CLUSTERS", (99, 0))
+    with pytest.raises(Mendable, match="a cluster needs NATS"):
+        async with open_log(nats.url):
             pass

@@ -8,13 +8,14 @@ from nats.js import api
 from nats.js.errors import NotFoundError
 
 from labwright.contracts import subjects
-from labwright.infra.errors import BadInput
+from labwright.infra.errors import BadInput, Mendable
 from labwright.infra.streams import Streams
 
 LOG = "LABWRIGHT"
 SHARED = "LABWRIGHT_SHARED"
 ARTIFACTS, PACKS, UPLOADS = "labwright", "labwright-packs", "labwright-uploads"
 LITERATURE = "labwright-literature"
+OLDEST_FOR_CLUSTERS = (2, 10)
 WEEK = 7 * 24 * 3600
 
 
@@ -64,6 +65,13 @@ async def provision(streams: Streams) -> None:
         return None
 
     present = await found(log)
+    server = streams.client.connected_server_version
+    copies = present.num_replicas or 1 if present else _replicas()
+    if copies > 1 and (server.major, server.minor) < OLDEST_FOR_CLUSTERS:
+        raise Mendable(
+            f"a cluster needs NATS 2.10 or later, and this is {server.major}.{server.minor}: "
+            "after a restart, its copies of the log can differ"
+        )
     if present and set(subjects.STREAM_SUBJECTS) <= set(present.subjects or ()):
         return
     for config in (*others, log):  # The log comes last, so that it vouches for the others.

@@ -6,8 +6,6 @@ import secrets
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from labwright.services.coding.drafting.repository import MOST_DISAGREEMENTS, draft_problem
-from labwright.services.coding.drafting.workshop import MOST_FAILURES
 
 from labwright.contracts.lifecycle import ProblemSubmitted
 from labwright.contracts.settings import ROLES, Allowance
@@ -16,6 +14,8 @@ from labwright.infra import control, snapshots
 from labwright.infra.errors import StepError
 from labwright.infra.worker import Scope
 from labwright.services.coding.drafting.agreement import rounds_to
+from labwright.services.coding.drafting.repository import MOST_DISAGREEMENTS, draft_problem
+from labwright.services.coding.drafting.workshop import MOST_FAILURES
 from labwright.services.conductor.intake import Policy, admit
 from labwright.tools.hosting import assemble
 from tests.support.providers import FakeProviders, ToolCall
