@@ -23,7 +23,7 @@ x-thinker: &thinker
 
 services:
   nats:
-    image: nats:2.11-alpine
+    image: nats:2.10.27-alpine
     restart: unless-stopped
     command: [nats-server, --config, /etc/nats/config/nats.conf]
     env_file: [./secrets/passwords.env]

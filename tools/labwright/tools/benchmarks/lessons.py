@@ -13,7 +13,7 @@ from labwright.contracts import subjects
 from labwright.contracts.base import StepFailed
 from labwright.contracts.ideas import Idea
 from labwright.contracts.jobs import Environment
-from labwright.contracts.lessons import Lesson, LessonLearned, Source
+from labwright.contracts.lessons import Lesson, LessonLearned, LessonsRecalled, Source
 from labwright.contracts.problem import Manifest, Problem
 from labwright.contracts.settings import ROLES, Allowance, Settings
 from labwright.contracts.steps.coding import ImplementIdea
@@ -120,7 +120,7 @@ async def attempts(log: Log, model: str, project: str | None, name: str) -> str:
         answer = (await log.first(subjects.answer(run, "coding", "code"))).event
     events = [entry.event for entry in await log.read(subjects.everything(run))]
     jobs = [getattr(each, "code", None) for each in events if each.type == "RunJob"]
-    recalled = any(getattr(each, "lessons", ()) for each in events if each.type == "LessonsRecalled")
+    recalled = [one.lesson.id for each in events if isinstance(each, LessonsRecalled) for one in each.lessons]
     replies, versions = sum(each.type == "ModelCalled" for each in events), len({*jobs} - {problem.code})
     return f"| {name} | {recalled} | {versions} | {replies} | {not isinstance(answer, StepFailed)} |"
 
@@ -137,7 +137,7 @@ def main(model: str, arm: str) -> None:
             lesson = Lesson(id=name, stance="strategy", source=source, **words)
             await log.once(subjects.learned(project or "", name), LessonLearned(lesson=lesson))
         rows = await asyncio.gather(*(attempts(log, model, project, name) for name in TASKS))
-        print("| Task | Got a lesson | Versions tried | Model replies | Runs |", *rows, sep="\n")
+        print("| Task | Lessons recalled | Versions tried | Model replies | Runs |", *rows, sep="\n")
         return Result(None)
 
     with_log(command)
