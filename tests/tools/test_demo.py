@@ -41,3 +41,14 @@ def test_it_gives_the_same_result_again_on_one_home_and_without_a_sandbox(tmp_pa
     assert (second["outcome"], second["gain"]) == ("improved", first["gain"])
     assert "2 times" in second["caveats"][0]
     assert "without a sandbox" in second["caveats"][-1]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize(("name", "outcome"), [("question", "no_improvement"), ("treehfd", "improved")])
+def test_the_other_demos_follow_their_recordings_to_an_audited_paper(tmp_path, name, outcome):
+    terminal = Terminal(tmp_path)
+    result = terminal.json("demo", name, "--out", "out", seconds=3500)
+    assert (result["outcome"], result["audit"]) == (outcome, "passed")
+    assert terminal.json("replay", "out", "--seal", result["seal"])["ok"]
+    assert terminal.json("memory", "list")["lessons"] == []

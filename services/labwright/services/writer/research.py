@@ -118,7 +118,7 @@ def _execution(record: Record, research: Research) -> Iterator[str]:
     yield f"# Experiments: {escaped(research.topic.title)}"
     yield (
         "Gains are over the baseline as it stood in that stage, on the cases used to select. They are not "
-        "adjusted for the number of attempts; the paper has the held-out result. The remarks are by models."
+        "adjusted for the number of attempts, and none is a held-out result. The remarks are by models."
     )
     made = attempts(record, research)
     for stage, title in STAGES.items():
