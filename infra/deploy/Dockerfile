@@ -9,7 +9,7 @@ RUN uv venv /opt/labwright \
 FROM python:3.11-slim-bookworm
 # git reads a submitted URL. bubblewrap is for Nomad's docker driver, which runs jobs in this image.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap git \
+    && apt-get install --yes --no-install-recommends bubblewrap git openssh-client \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home labwright
 COPY --from=build /opt/labwright /opt/labwright

@@ -23,7 +23,7 @@ EVERYTHING = {
         "critic": {"autoscaling": {"enabled": True}},
         "audit": {"replicas": 0},
     },
-    "nats": {"storageClass": "fast"},
+    "nats": {"storageClass": "fast", "serviceType": "LoadBalancer"},
     "qdrant": {"included": True},
     "networkPolicy": {"natsClients": [{"ipBlock": {"cidr": "10.1.0.0/16"}}]},
 }

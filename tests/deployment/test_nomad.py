@@ -184,3 +184,12 @@ async def test_nomad_accepts_the_docker_form_and_names_the_missing_driver(lab, m
         await lab.ask()
         assert "missing drivers" in (await lab.first(subjects.control(lab.run, "*"))).reason
     assert specification.run_of(lab.jobs[0]["ID"]) == lab.run
+
+
+async def test_an_environment_that_one_node_cannot_build_is_no_failure_of_the_code(lab, monkeypatch):
+    monkeypatch.setattr(placing, "MOST_LOSSES", 1)
+    await lab.start(mask=["absent"])
+    async with lab.scheduler():
+        answer = await lab.ask()
+        assert "cannot be built on this machine" in (await lab.first(subjects.control(lab.run, "*"))).reason
+    assert await lab.log.last(answer) is None

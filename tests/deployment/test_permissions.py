@@ -6,6 +6,7 @@ from labwright.infra import provision, streams
 from labwright.infra.errors import Mendable
 from labwright.infra.log import Log, open_log
 from labwright.infra.provision import LOG
+from tests.deployment.parts import Nats
 
 pytestmark = pytest.mark.deployment
 ANSWER = InboxRead(guidance=())
@@ -73,3 +74,16 @@ async def test_a_server_that_is_too_old_for_a_cluster_is_refused(nats, monkeypat
     with pytest.raises(Mendable, match="a cluster needs NATS"):
         async with open_log(nats.url):
             pass
+
+
+async def test_a_cluster_keeps_three_copies_and_the_conductor_adds_missing_ones(tmp_path, monkeypatch):
+    with Nats(tmp_path, 3).running() as nats:
+        for name, value in (nats.env_of("conductor") | {"LABWRIGHT_NATS_REPLICAS": "1"}).items():
+            monkeypatch.setenv(name, value)
+        async with open_log(nats.url) as log:
+            monkeypatch.setenv("LABWRIGHT_NATS_REPLICAS", "3")
+            await provision.add_copies(log.streams)
+            infos = [await log.jetstream.stream_info(each.name) for each in provision.wanted()]
+            assert {each.config.num_replicas for each in infos} == {3}
+            monkeypatch.delenv("LABWRIGHT_NATS_REPLICAS")
+            assert provision._replicas(log.streams) == 3

@@ -11,6 +11,7 @@ from labwright.contracts.lifecycle import InboxRead, ReadInbox
 from labwright.infra import leases, worker
 from labwright.infra.errors import Interrupted
 from labwright.infra.leases import Lease, Taken
+from labwright.infra.ledger import JOB_SECONDS
 from labwright.infra.log import open_log
 from labwright.infra.models import pacing
 from labwright.infra.server import local_server
@@ -161,3 +162,21 @@ async def test_replicas_share_a_rate_limit_and_a_providers_request_to_wait(log, 
         began = time.time()
         await pacing.hold_off(works[0], "google:any", 0.3)
         assert await turn(works[1], "google:any") - began >= 0.3
+
+
+async def test_steps_that_wait_for_a_dead_replicas_reservation_leave_its_step_a_slot(
+    log, nats_url, monkeypatch
+):
+    monkeypatch.setenv("LABWRIGHT_TAKEOVER_SECONDS", "1")
+    started = await start_run(log, host="lab", max_job_hours=1)
+    await JOB_SECONDS.reserve(work_on(log, started), "dead", 3000)
+
+    async def handler(work, _):
+        await JOB_SECONDS.reserve(work, work.step, 3000)
+        await JOB_SECONDS.settle(work, work.step, 1)
+        return DONE
+
+    for step in ("waiting", "dead"):
+        await ask(log, started.run, step)
+    async with replicas(nats_url, handler):
+        assert await first(log, subjects.answer(started.run, "conductor", "waiting")) == DONE

@@ -88,3 +88,11 @@ async def test_a_damaged_backup_restores_nothing_and_a_cut_off_restore_goes_on(l
             await start_run(other)
             with pytest.raises(BadInput, match="other runs"):
                 await archives.restore(other, tmp_path / "copy")
+
+
+def test_a_backup_leaves_a_strangers_folder_alone_and_no_token_is_submitted(tmp_path):
+    (tmp_path / "mine/artifacts").mkdir(parents=True)
+    (tmp_path / "mine/log.jsonl.old").touch()
+    terminal = Terminal(tmp_path)
+    assert "something else" in terminal.json("backup", "mine", status=2)["error"]
+    assert "credential" in terminal.json("submit", "http://me:token@127.0.0.1:9/r.git", status=2)["error"]

@@ -7,6 +7,9 @@ metadata:
   labels: {{- $labels | nindent 4 }}
 spec:
   type: {{ .Values.nats.serviceType }}
+  {{- if ne .Values.nats.serviceType "ClusterIP" }}
+  externalTrafficPolicy: Local  # So that the network policy sees the client's own address.
+  {{- end }}
   selector: {{- $labels | nindent 4 }}
   ports:
     - {name: client, port: 4222}

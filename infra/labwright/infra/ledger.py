@@ -9,7 +9,8 @@ from weakref import WeakValueDictionary
 from labwright.contracts import subjects
 from labwright.contracts.settings import Allowance
 from labwright.contracts.spending import LedgerUpdated
-from labwright.infra.errors import Mendable
+from labwright.infra.errors import Interrupted, Mendable
+from labwright.infra.leases import takeover_seconds
 from labwright.infra.log import Log
 from labwright.infra.work import Work
 
@@ -48,7 +49,7 @@ class Account:
             elif used + worst > cap:
                 raise Mendable(self.shortfall(used, worst, cap))
             elif not fits:
-                await work.wait_for(subject, sequence)
+                await _await_change(work, subject, sequence)
 
     async def settle(self, work: Work, key: str, cost: float) -> None:
         """Swaps a reservation for its real cost. Settling twice changes nothing."""
@@ -79,6 +80,17 @@ class Account:
                 )
                 if await log.append(subjects.ledger(run, self.name), released, after=sequence):
                     return
+
+
+async def _await_change(work: Work, subject: str, sequence: int) -> None:
+    """In a lab it gives its slot up in time, since a dead replica's step may need that to free its share."""
+    try:
+        async with asyncio.timeout(takeover_seconds() if work.lease else None) as limit:
+            await work.wait_for(subject, sequence)
+    except TimeoutError:
+        if limit.expired():
+            raise Interrupted from None
+        raise
 
 
 def _turn(log: Log, subject: str) -> asyncio.Lock:

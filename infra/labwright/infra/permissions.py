@@ -26,7 +26,7 @@ def of_user(user: str) -> dict[str, list[str]]:
     loading = [_get(objects(bucket)) for bucket in (ARTIFACTS, PACKS, UPLOADS)] + [_get(SHARED)]
     if user == "node":
         own = [subjects.shared("outcome", ">"), subjects.output("*", ">")]
-        return {"publish": [*loading, *STORING, *own], "subscribe": [INBOX]}
+        return {"publish": [*loading, *STORING, *own], "subscribe": ["_INBOX.node.>"]}
     nameless_consumer = [f"{API}.CONSUMER.CREATE.{LOG}", f"$JS.FC.{LOG}.>"]
     publish = [*loading, _get(LOG), f"{API}.STREAM.INFO.*", *nameless_consumer, subjects.presence("*")]
     subscribe = [INBOX, subjects.everything("*")]
@@ -37,7 +37,7 @@ def of_user(user: str) -> dict[str, list[str]]:
     publish += _serving(user)
     subscribe.append(subjects.presence(LAB))
     if user == "conductor":
-        publish += [*_consuming("driver"), *_consuming("intake"), f"{API}.STREAM.UPDATE.{LOG}"]
+        publish += [*_consuming("driver"), *_consuming("intake"), f"{API}.STREAM.UPDATE.*"]
     elif user == "scheduler":
         publish += [subjects.shared("order", ">"), subjects.shared("claim", ">"), subjects.output("*", ">")]
         publish.append(subjects.ledger("*", "job_seconds"))

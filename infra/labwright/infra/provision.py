@@ -66,7 +66,7 @@ async def provision(streams: Streams) -> None:
 
     present = await found(log)
     server = streams.client.connected_server_version
-    copies = present.num_replicas or 1 if present else _replicas()
+    copies = present.num_replicas or 1 if present else _replicas(streams)
     if copies > 1 and (server.major, server.minor) < OLDEST_FOR_CLUSTERS:
         raise Mendable(
             f"a cluster needs NATS 2.10 or later, and this is {server.major}.{server.minor}: "
@@ -76,13 +76,23 @@ async def provision(streams: Streams) -> None:
         return
     for config in (*others, log):  # The log comes last, so that it vouches for the others.
         if not await found(config):
-            await streams.patiently(partial(jetstream.add_stream, config, num_replicas=_replicas()))
+            await streams.patiently(partial(jetstream.add_stream, config, num_replicas=_replicas(streams)))
     if present:
         await streams.patiently(partial(jetstream.update_stream, present, subjects=log.subjects))
 
 
-def _replicas() -> int:
-    given = os.environ.get("LABWRIGHT_NATS_REPLICAS") or "1"
+async def add_copies(streams: Streams) -> None:
+    """For a lab that was made with fewer than it is now told to keep."""
+    for config in wanted() if os.environ.get("LABWRIGHT_NATS_REPLICAS") else ():
+        found = (await streams.patiently(partial(streams.jetstream.stream_info, config.name or ""))).config
+        if (found.num_replicas or 1) < _replicas(streams):
+            await streams.patiently(
+                partial(streams.jetstream.update_stream, found, num_replicas=_replicas(streams))
+            )
+
+
+def _replicas(streams: Streams) -> int:
+    given = os.environ.get("LABWRIGHT_NATS_REPLICAS") or ("3" if streams.is_clustered else "1")
     if given not in ("1", "3", "5"):
         raise BadInput(f"LABWRIGHT_NATS_REPLICAS: give 1, 3 or 5 copies of each stream, and not {given!r}")
     return int(given)

@@ -38,6 +38,10 @@ class Streams:
         self.closed = asyncio.Event()
         self._refused: dict[str, float] = {}
 
+    @property
+    def is_clustered(self) -> bool:
+        return "cluster" in self.client._server_info
+
     async def patiently(self, call: Callable[[], Awaitable[T]]) -> T:
         """A paid reply may be waiting to be recorded, so a silent server is asked again."""
         began, wait = time.monotonic(), FIRST_WAIT_SECONDS
@@ -135,7 +139,10 @@ def _scheme(url: str) -> str:
 async def connect(urls: str, *, reconnect: bool = False) -> AsyncIterator[Streams]:
     """`urls` are separated by commas. The user, password and authority may come from the environment."""
     streams, servers = Streams(), [url.strip() for url in urls.split(",")]
-    first = urlsplit(servers[0])
+    try:
+        first = urlsplit(servers[0])
+    except ValueError:
+        raise BadInput("LABWRIGHT_NATS is not a URL. Give a password as LABWRIGHT_NATS_PASSWORD") from None
     user, password = (os.environ.get(f"LABWRIGHT_NATS_{part}") for part in ("USER", "PASSWORD"))
     if first.username:  # Servers that the cluster names later need them too.
         user, password = (
@@ -154,6 +161,7 @@ async def connect(urls: str, *, reconnect: bool = False) -> AsyncIterator[Stream
         async with asyncio.timeout(LONGEST_WAIT_SECONDS):
             await streams.client.connect(
                 servers,
+                inbox_prefix=f"_INBOX.{user}" if user and user.isalnum() else "_INBOX",
                 user=user,
                 password=password,
                 tls=_authority() if first.scheme == "tls" else None,

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -38,7 +39,8 @@ class _Copies(FolderArtifacts):
 async def back_up(log: Log, folder: Path) -> int:
     """The lab may go on working. The folder holds its last whole backup until this one is complete."""
     if folder.exists() and (
-        not folder.is_dir() or (any(folder.iterdir()) and not any(folder.glob(f"{EVENTS}*")))
+        not folder.is_dir()
+        or (any(folder.iterdir()) and not any((folder / name).is_file() for name in (EVENTS, PARTIAL)))
     ):
         raise BadInput(f"{folder} already holds something else; name a new folder, or an earlier backup")
     if (folder / EVENTS).exists() and not await _descends_from(log, folder):
@@ -60,7 +62,7 @@ async def back_up(log: Log, folder: Path) -> int:
     await bundle.copy((each for each in needed if not (copies.folder / each).exists()), log.artifacts, copies)
     (folder / PARTIAL).replace(folder / EVENTS)
     for path in copies.folder.iterdir():  # Those of runs that have been deleted.
-        if path.name not in needed:
+        if path.name not in needed and re.fullmatch("[0-9a-f]{64}", path.name):
             path.unlink()
     return count
 

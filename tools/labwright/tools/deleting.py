@@ -57,4 +57,9 @@ async def _named(log: Log, run: str, after: int) -> tuple[Named, Named, int]:
         is_own = entry.subject.startswith(subjects.everything(run)[:-1])
         (own if is_own else others).update(bundle.named_in(entry.data))
         after = entry.sequence
+    sequence = 0  # A paused run's batches go on, and its log does not have their results yet.
+    while outcome := await log.streams.next(SHARED, subjects.shared("outcome", ">"), sequence):
+        if not (outcome.subject or "").startswith(subjects.shared("outcome", run, "")):
+            others.update(bundle.named_in(outcome.data or b""))
+        sequence = outcome.seq or 0
     return own, others, after

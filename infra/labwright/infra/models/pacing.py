@@ -29,6 +29,8 @@ def limits() -> dict[str, tuple[int, int | None]]:
             raise Mendable(
                 f"{VARIABLE}: {item!r} is not NAME=REQUESTS or NAME=REQUESTS/TOKENS, for a minute."
             )
+        if parts[1].partition(":")[0] not in PROVIDERS:
+            raise Mendable(f"{VARIABLE}: {parts[1]!r} does not start with one of {', '.join(PROVIDERS)}.")
         found[parts[1]] = int(parts[2]), int(parts[3]) if parts[3] else None
     return found
 

@@ -90,6 +90,13 @@ class Executor:
                 return await self.run_command(request)
         return await self.run_job(request, keep_outputs=task.keeps_outputs)
 
+    async def require(self, environment: Environment) -> None:
+        """For one that has been built elsewhere, so that a failure here is this machine's."""
+        try:
+            await self._environment(environment)
+        except StepError as error:
+            raise Mendable(f"the environment cannot be built on this machine: {error}") from error
+
     async def set_up(self) -> ProblemSetUp:
         """Builds the environment, and finds a harness that breaks on held-out cases while that is cheap."""
         with _minding_the_disk():

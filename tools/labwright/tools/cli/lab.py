@@ -8,10 +8,10 @@ from dataclasses import asdict
 from typing import get_args
 
 from labwright.contracts.base import Service
-from labwright.infra import embeddings, health, literature
+from labwright.infra import embeddings, health, literature, provision
 from labwright.infra.errors import BadInput
 from labwright.infra.log import Log
-from labwright.infra.models import choice
+from labwright.infra.models import choice, pacing
 from labwright.infra.streams import without_credentials
 from labwright.tools import preflight
 from labwright.tools.cli.connection import optional_allowance, with_log
@@ -33,6 +33,7 @@ def _stand(arguments: Namespace, services: Sequence[Service]) -> Result:
     from labwright.services.conductor.intake import Policy
     from labwright.tools import hosting
 
+    pacing.limits()  # A mistake is better said now than at a study's first call.
     for folder in arguments.allow:
         if not folder.is_dir():
             raise BadInput(f"--allow: {folder} is not a folder")
@@ -54,6 +55,8 @@ def _stand(arguments: Namespace, services: Sequence[Service]) -> Result:
             url = without_credentials(url)
         if policy and not policy.allowance.models:
             say("There is no --model and no key, so this lab takes `compare` and `check`, but no study.")
+        if policy:
+            await provision.add_copies(log.streams)
         worker = hosting.assemble(log, Scope(), services, policy, arguments.slots)
         probes = {"/healthz": lambda: worker.is_alive, "/readyz": lambda: worker.is_ready}
         with health.serving(arguments.health, probes) if arguments.health else nullcontext() as port:

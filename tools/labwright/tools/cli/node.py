@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from argparse import Namespace
 
 from labwright.infra import telemetry
@@ -13,7 +14,11 @@ from labwright.tools.cli.output import Result
 
 def node(arguments: Namespace) -> Result:
     settings = arguments.folder / "node.env"
-    for number, line in enumerate(settings.read_text("utf-8-sig").splitlines(), 1):
+    try:
+        text = re.sub(r"(?m)[ \t]#.*", "", settings.read_text("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{settings}: save it as UTF-8") from error
+    for number, line in enumerate(text.splitlines(), 1):
         name, equals, value = (part.strip() for part in line.removeprefix("export ").partition("="))
         if name and not name.startswith("#"):
             if not equals:

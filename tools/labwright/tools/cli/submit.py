@@ -1,5 +1,6 @@
 """`submit` and `logs`, which need only a submitter's rights in a lab that runs elsewhere."""
 
+import asyncio
 import io
 import re
 import sys
@@ -22,15 +23,21 @@ from labwright.infra.log import Log
 from labwright.infra.provision import UPLOADS
 from labwright.services.conductor import sources
 from labwright.tools.cli.connection import summary_of, with_log
-from labwright.tools.cli.output import Result
+from labwright.tools.cli.output import Result, say
 from labwright.tools.cli.submissions import study_from
 
+WITH_CREDENTIALS = re.compile(r"https?://[^/]*@|\w+://[^/@]*:[^/]*@")
+NOTICE_SECONDS = 10
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def submit(arguments: Namespace) -> Result:
     submission = study_from(arguments, budget=arguments.budget, max_job_hours=arguments.max_job_hours)
     run, uploads = submission.run, {}
+    if WITH_CREDENTIALS.match(submission.source or ""):
+        raise BadInput(
+            "the URL holds a credential, which all who read the log would see. Submit a clone of it"
+        )
     if (source := submission.source) and not sources.GIT_URL.match(source):
         uploads["source"] = _archive(Path(source), {Path(each) for each in submission.data.values()})
     if submission.paper and Path(submission.paper).is_absolute():
@@ -50,6 +57,8 @@ def submit(arguments: Namespace) -> Result:
         earlier = await log.last(subjects.rejected(run))
         named = {field: f"sha256:{digest_of(data)}" for field, data in uploads.items()}
         await log.append(subjects.PROBLEMS, submission.model_copy(update=named))
+        notice = "It is queued, and no conductor has answered yet. Ctrl-C stops only this wait."
+        asyncio.get_running_loop().call_later(NOTICE_SECONDS, say, notice)
         answer = await log.first(f"labwright.runs.{run}.conductor.*", earlier.sequence if earlier else 0)
         if isinstance(answer.event, ProblemRejected):
             raise BadInput(answer.event.reason)

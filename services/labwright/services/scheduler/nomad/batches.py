@@ -84,9 +84,7 @@ class Batcher:
             for place, (task, losses) in enumerate(batch.tasks)
         )
         await asyncio.gather(*claims)
-        needs = specification.resources(
-            self.site, problem, with_gpus=with_gpus, sets_up=not isinstance(tasks[0].request, RunJob)
-        )
+        needs = specification.resources(self.site, problem, with_gpus=with_gpus)
         # A study that already has much on Nomad yields to one that has little.
         priority = max(1, PRIORITY - self.waiting // len(tasks))
         await self.client.register(

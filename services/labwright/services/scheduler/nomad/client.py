@@ -33,7 +33,8 @@ class Standing:
 
 
 class Client:
-    def __init__(self) -> None:
+    def __init__(self, pool: str) -> None:
+        self._pool = pool
         # The library checks no certificate unless it is told to.
         self._api = nomad.Nomad(timeout=TIMEOUT_SECONDS, verify=os.environ.get("NOMAD_CACERT") or True)
 
@@ -75,15 +76,25 @@ class Client:
             )
         needs = job["TaskGroups"][0]["Tasks"][0]["Resources"]
         if not any(
-            node["Memory"]["MemoryMB"] >= needs["MemoryMB"] and node["Cpu"]["CpuShares"] >= needs["CPU"]
+            node["MemoryMB"] >= needs["MemoryMB"] and node["CPU"] >= needs["CPU"]
             for node in await self._nodes()
         ):
             return Standing("unplaceable", f"no node has {needs['MemoryMB']} MB and {needs['CPU']} MHz")
         return Standing("queued", ", ".join(failure["DimensionExhausted"] or ["room"]))
 
     async def _nodes(self) -> list[Json]:
-        nodes = await self._call(lambda: self._api.nodes.get_nodes(resources=True))
-        return [node["NodeResources"] for node in nodes]
+        """What each node that could take a job has to give."""
+        return [
+            {
+                "MemoryMB": has["Memory"]["MemoryMB"] - (kept["Memory"]["MemoryMB"] if kept else 0),
+                "CPU": has["Cpu"]["CpuShares"] - (kept["Cpu"]["CpuShares"] if kept else 0),
+                "Devices": has["Devices"],
+            }
+            for node in await self._call(lambda: self._api.nodes.get_nodes(resources=True))
+            if (node["Status"], node["SchedulingEligibility"]) == ("ready", "eligible")
+            if self._pool in ("all", node["NodePool"])
+            for has, kept in [(node["NodeResources"], node.get("ReservedResources"))]
+        ]
 
     async def _call(self, request: Callable[[], Any]) -> Any:
         try:

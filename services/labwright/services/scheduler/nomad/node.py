@@ -6,6 +6,7 @@ import signal
 import sys
 
 from labwright.contracts.base import StepFailed
+from labwright.contracts.jobs import SetUpProblem
 from labwright.infra.errors import BadInput, Mendable, StepError
 from labwright.infra.object_store import NatsArtifacts
 from labwright.infra.streams import Streams, connect
@@ -43,6 +44,8 @@ async def serve(url: str, run: str, batch: str) -> None:
 async def _outcome(streams: Streams, executor: Executor, run: str, task: Task) -> Outcome:
     print(f"labwright: {task.step}", flush=True)
     try:
+        if not isinstance(task.request, SetUpProblem):
+            await executor.require(task.request.environment)
         with live.published(streams, run, task.step, _print):
             done = await executor.carry_out(task)
     except (StepError, BadInput) as error:

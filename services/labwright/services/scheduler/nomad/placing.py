@@ -32,8 +32,8 @@ logger = structlog.get_logger()
 class _Cluster:
     """One process's view. Losing it loses nothing."""
 
-    site: specification.Site = field(default_factory=specification.Site.chosen)
-    client: Client = field(default_factory=Client)
+    site: specification.Site
+    client: Client
     batchers: OrderedDict[tuple[str, str], Batcher] = field(default_factory=OrderedDict)
     _looks: dict[str, tuple[float, asyncio.Future[Standing]]] = field(default_factory=dict)
 
@@ -56,7 +56,8 @@ class _Cluster:
 
 @lru_cache(maxsize=1)
 def _cluster(_: Log) -> _Cluster:
-    return _Cluster()
+    site = specification.Site.chosen()
+    return _Cluster(site, Client(site.pool))
 
 
 async def place(work: Work, task: Task) -> Done:

@@ -16,8 +16,7 @@ EVERY_SECONDS = 5
 
 async def reap(log: Log) -> None:
     with suppress(Mendable):  # The first step to be placed says what is wrong.
-        specification.Site.chosen()
-        client = Client()
+        client = Client(specification.Site.chosen().pool)
         try:
             while True:
                 await asyncio.sleep(EVERY_SECONDS)

@@ -10,7 +10,7 @@ from labwright.infra.errors import Mendable
 
 PREFIX = "labwright-"
 WRAPPER_MB = 384
-SETUP_MB = 2048  # Installing packages may take more than the problem's own commands.
+SETUP_MB = 2048  # Any batch may be its node's first, and have to install the packages.
 Json = dict[str, Any]
 
 
@@ -52,8 +52,9 @@ def run_of(name: str) -> str:
     return name.removeprefix(PREFIX).rpartition("-")[0]
 
 
-def resources(site: Site, problem: Problem, *, with_gpus: bool, sets_up: bool) -> Json:
-    limits = problem.manifest.limits
+def resources(site: Site, problem: Problem, *, with_gpus: bool) -> Json:
+    manifest, limits = problem.manifest, problem.manifest.limits
+    sets_up = bool(manifest.requirements or manifest.conda or manifest.commands.setup)
     commands = 2 if problem.manifest.interactive else 1
     memory = WRAPPER_MB + max(commands * limits.memory_mb, SETUP_MB * sets_up)
     devices = [_gpus(limits)] if with_gpus else []
