@@ -87,3 +87,13 @@ async def test_a_mendable_fault_pauses_the_run_and_keeps_the_step(log):
 async def test_an_entry_reads_the_same_fetched_or_delivered(log):
     run = (await start_run(log)).run
     assert [await log.last(subjects.started(run))] == await log.read(subjects.everything(run))
+
+
+async def test_a_cancellation_that_meets_a_reply_is_not_lost(log):
+    reply = asyncio.get_running_loop().create_future()
+    waiting = asyncio.create_task(log.streams.patiently(lambda: asyncio.wait_for(reply, 5)))
+    await asyncio.sleep(0.01)
+    reply.set_result("late")
+    waiting.cancel()
+    await asyncio.wait([waiting])
+    assert waiting.cancelled()

@@ -125,11 +125,11 @@ def test_a_benchmark_may_not_show_the_researchers_data_to_methods(tmp_path):
 
 
 class Climber(Scientist):
-    """It doubles the values used, until there are no more."""
+    """It uses more values twice, and then tries fewer."""
 
     def __call__(self, conversation):
         later = conversation.instructions.count("# Since then")
-        used = 8 if later == 0 else 16
+        used = 8 if later == 0 else 16 if later == 1 else 4
         return Scientist(seeds=(f"USED = {used}",), ablation=f"USED = {used // 2 - 1}", refinement="")(
             conversation
         )

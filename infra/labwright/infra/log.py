@@ -15,7 +15,7 @@ from labwright.infra import tracing
 from labwright.infra.entries import Entry
 from labwright.infra.object_store import NatsArtifacts
 from labwright.infra.provision import LOG, provision
-from labwright.infra.streams import Streams, connect
+from labwright.infra.streams import Streams, connect, keeping_cancellation
 from labwright.infra.streams import TransportError as TransportError
 
 WRITTEN = "Labwright-Written"  # The time of an event that was copied from a bundle or a backup.
@@ -114,7 +114,8 @@ class Log:
         async def wait() -> None:
             nonlocal pause
             with suppress(TimeoutError):
-                await asyncio.wait_for(published.wait(), pause)
+                async with asyncio.timeout(pause):
+                    await published.wait()
             # We hear of a message before the stream has stored it.
             pause = 0.002 if published.is_set() else min(2 * pause, poll)
             published.clear()
@@ -152,7 +153,8 @@ class Log:
     async def request(self, subject: str, data: bytes, seconds: float) -> bytes | None:
         """The reply of whoever is `replying`, or None if nobody is. Raises `TimeoutError`."""
         try:
-            return (await self.streams.client.request(subject, data, timeout=seconds)).data
+            with keeping_cancellation():
+                return (await self.streams.client.request(subject, data, timeout=seconds)).data
         except nats.errors.NoRespondersError:
             return None
 

@@ -21,6 +21,7 @@ from labwright.infra.leases import takeover_seconds
 from labwright.infra.log import Log, TransportError, delivered
 from labwright.infra.models.providers import without_keys
 from labwright.infra.provision import LOG
+from labwright.infra.streams import keeping_cancellation
 
 PULL_SECONDS = 2.0
 RETRY_SECONDS = 2  # How soon a step is offered again. In a lab, that grows to the takeover time.
@@ -95,7 +96,8 @@ class Queue:
                         self._start(self._take_in_turn())
                         await self._free_slot()
                     try:
-                        (message,) = await subscription.fetch(1, PULL_SECONDS)
+                        with keeping_cancellation():
+                            (message,) = await subscription.fetch(1, PULL_SECONDS)
                     except (TransportError, TimeoutError) as error:
                         await asyncio.sleep(0 if isinstance(error, TimeoutError) else 0.2)
                         continue

@@ -5,8 +5,8 @@ import os
 import ssl
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -48,7 +48,8 @@ class Streams:
         while True:
             try:
                 async with asyncio.timeout(wait):
-                    return await call()
+                    with keeping_cancellation():
+                        return await call()
             except (TimeoutError, TransportError) as error:
                 if self.closed.is_set() or not _may_pass(error):
                     raise error if isinstance(error, TransportError) else nats.errors.TimeoutError from None
@@ -118,6 +119,19 @@ class Streams:
         for reason, when in self._refused.items():
             if when >= since:
                 raise Mendable(f"this NATS user may not do that ({reason.removeprefix('nats: ')})")
+
+
+@contextmanager
+def keeping_cancellation() -> Iterator[None]:
+    """nats-py waits with `asyncio.wait_for`, which on Python 3.11 drops a cancellation that meets a reply."""
+    task = asyncio.current_task()
+    assert task
+    before = task.cancelling()
+    try:
+        yield
+    finally:
+        if task.cancelling() > before:
+            raise asyncio.CancelledError
 
 
 def _may_pass(error: Exception) -> bool:
