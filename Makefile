@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Debian's Python has no pip or ensurepip unless these packages are installed.
 NEEDS := sudo apt-get update && sudo apt-get install -y python3-venv
 
-.PHONY: help setup demo test test-deployment test-long chaos bench-claims bench-recall bench-scaling lint format lock schema
+.PHONY: help setup demo test test-slow test-deployment test-long chaos bench-claims bench-recall bench-scaling lint format lock schema
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "%-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -16,6 +16,9 @@ demo: setup ## Run a whole study with recorded model replies and live experiment
 
 test: lint ## Lint, type-check and run the tests
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-slow: .venv/extras ## Test the demo, and studies that are killed or share a home
+	$(BIN)/pytest -m slow
 
 test-deployment: setup .tools/ready ## Test Nomad, the chart and a short chaos run
 	$(BIN)/pytest -m "deployment and not long"

@@ -11,6 +11,7 @@ import pytest
 from tests.support.commands import Terminal, events_in
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_the_demo_follows_its_recording_to_a_confirmed_gain_and_a_paper(tmp_path):
     terminal = Terminal(tmp_path)

@@ -57,7 +57,9 @@ def essence(result):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("kills", [4, pytest.param(20, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "kills", [pytest.param(4, marks=pytest.mark.slow), pytest.param(20, marks=pytest.mark.long)]
+)
 def test_kills_at_random_moments_change_nothing_and_repeat_nothing(terminal, providers, kills):
     (terminal.folder / "clean").mkdir()
     pinned = {"program": (sys.executable, "-c", PINNED)}
@@ -123,6 +125,7 @@ def test_each_cap_pauses_the_run_and_a_higher_one_continues_it(terminal, provide
     assert any("Prefer simple ideas." in request.prompt for request in providers.requests)
 
 
+@pytest.mark.slow
 def test_two_commands_share_a_home_and_leave_a_stopped_run_alone(terminal, providers):
     stopped = terminal.start(*RUN, "--name", "stopped")
     until(lambda: providers.requests)
@@ -143,6 +146,7 @@ def test_two_commands_share_a_home_and_leave_a_stopped_run_alone(terminal, provi
     assert terminal.json("status", "stopped") == before
 
 
+@pytest.mark.slow
 def test_a_detached_run_survives_a_logout_and_can_be_paused(terminal, providers):
     providers.queue(Fault(delay=3))
     shell = terminal.start(
